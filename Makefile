@@ -1,0 +1,102 @@
+# Every target fetches or builds what it needs. docs/development.md explains the cluster.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+MAKEFLAGS += --no-print-directory
+
+# The same settings for every build, so that tools, tests and images share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -buildvcs=false -trimpath
+
+include hack/tools.mk
+
+PROVIDER ?=
+INSTALL ?= true
+TESTFLAGS ?=
+
+# Set on every use, so that no target can reach the cluster in the caller's own kubeconfig.
+ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" PATH="$(CURDIR)/bin:$$PATH"
+CLUSTER := PATH="$(CLIENTS)/bin:$(KIND)/bin:$$PATH" bin/cluster -provider='$(PROVIDER)'
+NODE_PATH := $(CLIENTS)/bin:$(KUBERNETES)/bin:$(NODE_PARTS)/bin:$(CONTAINERD)/bin:$(ETCD)/bin:$(KUBE_ROUTER)/bin
+ENVTEST := $(CURDIR)/bin/envtest
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo 'Settings: PROVIDER=node|kind  KUBERNETES_VERSION=$(KUBERNETES_VERSION)  INSTALL=false  TESTFLAGS="-run Name -v"'
+
+.PHONY: demo
+demo: up ## Start the cluster, run some Python in a sandbox, and print the result
+	@export $(ON_CLUSTER); set -x; \
+	kubectl delete tex/hello --ignore-not-found; \
+	kubectl apply -f config/samples/hello.yaml; \
+	kubectl wait tex/hello --for=condition=Finished --timeout=2m; \
+	kubectl get tex/hello; \
+	kubectl get tex/hello -o jsonpath='{.status.stdout}{.status.stderr}'
+	@$(ON_CLUSTER) kubectl wait tex/hello --for=condition=Succeeded --timeout=0 >/dev/null
+
+.PHONY: up
+up: bin/cluster ## Start or refresh the development cluster, with Toolcell installed
+	@provider=$$($(CLUSTER) provider); $(MAKE) parts-$$provider
+	@$(CLUSTER) -install=$(INSTALL) -kubernetes-version=$(KUBERNETES_VERSION) -node-path=$(NODE_PATH) \
+		-cni-dir=$(NODE_PARTS)/lib/cni -python-image=$(PYTHON_IMAGE) -image-cache=$(CACHE)/images up
+
+.PHONY: down
+down: bin/cluster ## Remove the development cluster
+	@$(CLUSTER) down
+
+.PHONY: test
+test: ## Run the unit, end-to-end and isolation tests
+	@$(MAKE) test-unit
+	@$(MAKE) -j1 test-e2e test-isolation
+
+.PHONY: test-unit
+test-unit: bin/envtest ## Run the tests that need no node
+	@hack/need-packages.sh runsc=runsc
+	KUBEBUILDER_ASSETS="$(ENVTEST)" go test $(TESTFLAGS) $$(go list ./... | grep -v '^$(shell go list -m)/test/') ./test/api/...
+
+.PHONY: test-e2e
+test-e2e: up ## Run the end-to-end tests on the development cluster
+	$(ON_CLUSTER) go test -count=1 -timeout=15m $(TESTFLAGS) ./test/e2e/...
+
+.PHONY: test-isolation
+test-isolation: up ## Run the isolation tests on the development cluster
+	$(ON_CLUSTER) go test -count=1 -timeout=15m $(TESTFLAGS) ./test/isolation/...
+
+.PHONY: test-kind
+test-kind: ## Run the end-to-end and isolation tests on kind
+	@$(MAKE) -j1 PROVIDER=kind test-e2e test-isolation
+
+.PHONY: generate
+generate: $(CODEGEN)/.done ## Regenerate deep-copy code, CRDs and RBAC
+	$(CODEGEN)/bin/controller-gen object paths=./api/...
+	$(CODEGEN)/bin/controller-gen crd rbac:roleName=toolcell-manager \
+		paths=./api/... paths=./controllers/... paths=./cmd/manager/... \
+		output:crd:artifacts:config=config/crd/bases output:rbac:artifacts:config=config/rbac
+
+.PHONY: lint
+lint: $(LINTERS)/.done ## Check the Go code and the workflows
+	go vet ./...
+	$(LINTERS)/bin/golangci-lint run ./...
+	$(LINTERS)/bin/actionlint
+
+# What each provider needs before the cluster can start.
+.PHONY: parts parts-node parts-kind
+parts: bin/kubectl $(if $(wildcard cmd/kubectl-toolcell/*.go),bin/kubectl-toolcell) $(PYTHON_IMAGE)/.compiled
+	@hack/need-packages.sh busybox=busybox-static
+parts-node: parts $(ETCD)/bin/etcd $(addsuffix /.done,$(KUBERNETES) $(NODE_PARTS) $(CONTAINERD) $(KUBE_ROUTER))
+	@hack/need-packages.sh ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux
+parts-kind: parts $(KIND)/.done
+
+# These always run: Go knows best what is out of date, and a link must follow the pinned version.
+.PHONY: bin/cluster bin/kubectl-toolcell bin/kubectl bin/envtest
+bin/cluster:
+	@go build -o $@ ./hack/cluster
+bin/kubectl-toolcell:
+	@go build -ldflags='-s -w' -o $@ ./cmd/kubectl-toolcell
+bin/kubectl: $(CLIENTS)/.done
+	@mkdir -p bin && ln -sf $(CLIENTS)/bin/kubectl $@
+bin/envtest: $(CLIENTS)/.done $(KUBERNETES)/.done $(ETCD)/bin/etcd
+	@mkdir -p $@ && ln -sf $(CLIENTS)/bin/kubectl $(KUBERNETES)/bin/kube-apiserver $(ETCD)/bin/etcd $@

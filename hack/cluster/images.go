@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"log"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolcell/toolcell/hack/images"
+)
+
+type builtImages struct {
+	development, product []images.Archive
+}
+
+func (b *builtImages) build(ctx context.Context, o options) error {
+	var group errgroup.Group
+	start := func(into *[]images.Archive, describe func() ([]images.Recipe, error)) {
+		group.Go(func() error {
+			recipes, err := describe()
+			if err != nil {
+				return err
+			}
+			for _, recipe := range recipes {
+				archive, err := recipe.Archive(o.imageCache)
+				if err != nil {
+					return err
+				}
+				*into = append(*into, archive)
+			}
+			return nil
+		})
+	}
+	start(&b.development, func() ([]images.Recipe, error) { return images.Development(ctx, o.pythonImage) })
+	if o.install {
+		start(&b.product, func() ([]images.Recipe, error) { return images.Product(ctx, runtime.GOARCH) })
+	}
+	return group.Wait()
+}
+
+// load imports the images that the node lacks, or has in another version.
+func (b *builtImages) load(ctx context.Context, p provider) error {
+	list, err := p.Command(ctx, "ctr", "images", "list")
+	if err != nil {
+		return err
+	}
+	table, err := output(list)
+	if err != nil {
+		return err
+	}
+	digests := map[string]string{}
+	for row := range strings.Lines(table) {
+		if columns := strings.Fields(row); len(columns) > 2 {
+			digests[columns[0]] = columns[2]
+		}
+	}
+	var group errgroup.Group
+	for _, archive := range slices.Concat(b.development, b.product) {
+		if digests[archive.DevRef()] != archive.Digest.String() {
+			log.Printf("loading %s", archive.ContentRef())
+			group.Go(func() error { return importArchive(ctx, p, archive.Path) })
+		}
+	}
+	return group.Wait()
+}
+
+func importArchive(ctx context.Context, p provider, path string) error {
+	archive, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = archive.Close() }()
+	// --local unpacks in ctr itself, which is faster than streaming to the transfer service.
+	cmd, err := p.Command(ctx, "ctr", "images", "import", "--local", "-")
+	if err != nil {
+		return err
+	}
+	cmd.Stdin = archive
+	_, err = output(cmd)
+	return err
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/toolcell/toolcell/hack/images"
+)
+
+const inNamespace = "--namespace=toolcell-system"
+
+// install applies config/default, and waits until it runs.
+func install(ctx context.Context, o options, provider string, product []images.Archive) error {
+	manifests, err := output(exec.CommandContext(ctx, "kustomize", "build", "config/default"))
+	if err != nil {
+		return err
+	}
+	kubectl := func(args ...string) *exec.Cmd {
+		common := []string{"--kubeconfig=" + o.kubeconfig(), "--cache-dir=" + filepath.Join(o.dir, "kubectl-cache")}
+		return exec.CommandContext(ctx, "kubectl", append(args, common...)...)
+	}
+	log.Print("installing Toolcell")
+	// Forced, so that it also undoes what a test or a developer changed by hand.
+	apply := kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=make-up", "--filename=-", "--output=name")
+	apply.Stdin = strings.NewReader(adapt(manifests, provider, o.version, product))
+	applied, err := output(apply)
+	if err != nil {
+		return err
+	}
+	for name := range strings.FieldsSeq(applied) {
+		switch {
+		case strings.HasPrefix(name, "customresourcedefinition."):
+			_, err = output(kubectl("wait", "--for=condition=Established", "--timeout=1m", name))
+		case strings.HasPrefix(name, "deployment."):
+			if _, err = output(kubectl("rollout", "status", inNamespace, "--timeout=90s", name)); err != nil {
+				pods, _ := kubectl("get", "pods,events", inNamespace).CombinedOutput()
+				logs, _ := kubectl("logs", inNamespace, "--all-pods", "--tail=30", name).CombinedOutput()
+				err = fmt.Errorf("%w\n%s\n%s", err, pods, logs)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adapt fits the manifests to this cluster. With tags that follow the images' contents, applying
+// them restarts what changed and nothing else.
+func adapt(manifests, provider, version string, product []images.Archive) string {
+	var pairs []string
+	for _, archive := range product {
+		pairs = append(pairs, archive.DevRef(), archive.ContentRef())
+	}
+	if hasImageVolumes(version) {
+		// The manager cannot see that the feature gate is on.
+		pairs = append(pairs, "--runner-delivery=auto", "--runner-delivery=image-volume")
+	}
+	if provider == providerKind {
+		// kind's policy engine leaves a Pod's own node reachable.
+		pairs = append(pairs, "--seal-kubelet-check=true", "--seal-kubelet-check=false")
+	}
+	return strings.NewReplacer(pairs...).Replace(manifests)
+}
+
+// output runs a command and returns its stdout. Its stderr shows only if it fails.
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(stdout), nil
+}

@@ -1,0 +1,157 @@
+// Cluster runs the development cluster and installs Toolcell in it. The Makefile fetches the parts
+// and calls it from the module's root.
+//
+//	cluster [flags] up         start or refresh the cluster
+//	cluster down               remove it
+//	cluster exec COMMAND...    run a command on its node
+//	cluster [flags] provider   print the provider that up would use
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/toolcell/toolcell/hack/cluster/node"
+)
+
+type options struct {
+	dir         string
+	provider    string
+	version     string
+	nodePath    string
+	cniDir      string
+	pythonImage string
+	imageCache  string
+	install     bool
+}
+
+func (o options) kubeconfig() string { return filepath.Join(o.dir, "kubeconfig") }
+
+func main() {
+	node.Reenter()
+	log.SetFlags(0)
+	log.SetPrefix("cluster: ")
+
+	var o options
+	flag.StringVar(&o.dir, "dir", ".cluster", "the folder for the cluster's state")
+	flag.StringVar(&o.provider, "provider", "", "node or kind (default: the one in use; else kind, if a Docker engine answers)")
+	flag.StringVar(&o.version, "kubernetes-version", "", "as in 1.34.3")
+	flag.StringVar(&o.nodePath, "node-path", "", "the folders that hold the node's parts, as in PATH")
+	flag.StringVar(&o.cniDir, "cni-dir", "", "the folder that holds the CNI plugins")
+	flag.StringVar(&o.pythonImage, "python-image", "", "the conda prefix for the Python image")
+	flag.StringVar(&o.imageCache, "image-cache", "", "the folder that keeps built images")
+	flag.BoolVar(&o.install, "install", true, "install Toolcell")
+	flag.Parse()
+
+	if err := run(context.Background(), o, flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, o options, args []string) (err error) {
+	if o.dir, err = filepath.Abs(o.dir); err != nil {
+		return err
+	}
+	switch {
+	case len(args) == 1 && args[0] == "up":
+		return alone(func() error { return up(ctx, o) })
+	case len(args) == 1 && args[0] == "down":
+		return alone(func() error { return down(ctx, o) })
+	case len(args) == 1 && args[0] == "provider":
+		name, err := chooseProvider(ctx, o)
+		fmt.Println(name)
+		return err
+	case len(args) > 1 && args[0] == "exec":
+		return execOnNode(ctx, o, args[1:])
+	default:
+		return errors.New("usage: cluster [flags] up | down | provider | exec COMMAND [ARG]")
+	}
+}
+
+func up(ctx context.Context, o options) error {
+	if o.version == "" || o.pythonImage == "" || o.imageCache == "" {
+		return errors.New("up needs the flags that the Makefile passes: run make up")
+	}
+	name, err := chooseProvider(ctx, o)
+	if err != nil {
+		return err
+	}
+	if name != providerInUse(o) {
+		if err := down(ctx, o); err != nil {
+			return err
+		}
+		if err := recordProvider(o, name); err != nil {
+			return err
+		}
+	}
+	p := newProvider(name, o)
+
+	// No shared cancellation: a compile error should not leave a cluster half started.
+	var group errgroup.Group
+	var built builtImages
+	group.Go(func() error { return p.Start(ctx) })
+	group.Go(func() error { return built.build(ctx, o) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := built.load(ctx, p); err != nil {
+		return err
+	}
+	if o.install {
+		if err := install(ctx, o, name, built.product); err != nil {
+			return err
+		}
+	}
+	log.Printf("ready; use it with: export KUBECONFIG=%s", o.kubeconfig())
+	return nil
+}
+
+func down(ctx context.Context, o options) error {
+	name := providerInUse(o)
+	if name == "" {
+		return nil
+	}
+	if err := newProvider(name, o).Stop(ctx); err != nil {
+		return err
+	}
+	return os.RemoveAll(o.dir)
+}
+
+func execOnNode(ctx context.Context, o options, args []string) error {
+	cmd, err := newProvider(providerInUse(o), o).Command(ctx, args...)
+	if err != nil {
+		return err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	err = cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		os.Exit(exit.ExitCode())
+	}
+	return err
+}
+
+// alone makes the commands of one checkout take turns. It locks the checkout's folder, which,
+// unlike the cluster's, is always there.
+func alone(command func() error) error {
+	checkout, err := os.Open(".")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = checkout.Close() }()
+	if unix.Flock(int(checkout.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		log.Print("waiting for another make up or make down")
+		if err := unix.Flock(int(checkout.Fd()), unix.LOCK_EX); err != nil {
+			return err
+		}
+	}
+	return command()
+}

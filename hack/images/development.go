@@ -1,0 +1,91 @@
+package images
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// Development builds the images that samples and tests use, for this host's architecture.
+// pythonPrefix is the conda prefix that hack/tools.mk calls PYTHON_IMAGE.
+func Development(ctx context.Context, pythonPrefix string) ([]Recipe, error) {
+	programs, err := Programs(ctx, runtime.GOARCH, "./hack/images/pause", "./examples/wordcount")
+	if err != nil {
+		return nil, err
+	}
+	shell, err := busybox(ctx)
+	if err != nil {
+		return nil, err
+	}
+	python, err := conda{
+		name:     "python",
+		prefix:   pythonPrefix,
+		command:  []string{"python3"},
+		programs: []string{"python", "python3", "python3.??", "curl", "openssl"},
+		omit: []string{
+			"lib/libpython3*", // the interpreter is linked statically
+			"lib/python3*/config-*", "lib/python3*/ensurepip", "lib/python3*/idlelib",
+			"lib/python3*/site-packages/*/tests", "lib/python3*/site-packages/*/*/tests",
+			"fonts", // matplotlib brings its own, and indexes all that it finds on its first import
+		},
+		// Matplotlib warns if its folder is read-only, as HOME is in a Pod that does not set one.
+		env: []string{"MPLCONFIGDIR=/tmp/.matplotlib", "MPLBACKEND=Agg"},
+	}.on(shell)
+	if err != nil {
+		return nil, err
+	}
+	return append(programs, shell, python), nil
+}
+
+// busybox makes an image of the host's static busybox, with the files that a distribution has in /etc.
+func busybox(ctx context.Context) (Recipe, error) {
+	binary, err := exec.LookPath("busybox")
+	if err != nil || !isStatic(binary) {
+		return Recipe{}, errors.New("the images need a static busybox on PATH: install busybox-static")
+	}
+	data, err := os.ReadFile(binary)
+	if err != nil {
+		return Recipe{}, err
+	}
+	applets, err := exec.CommandContext(ctx, binary, "--list").Output()
+	if err != nil {
+		return Recipe{}, fmt.Errorf("listing busybox's tools: %w", err)
+	}
+	files := tree{
+		"tmp":         folder(0o1777),
+		"root":        folder(0o700),
+		"usr/bin/env": symlink("/bin/busybox"),
+		"etc/passwd":  regular(0o644, []byte("root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n")),
+		"etc/group":   regular(0o644, []byte("root:x:0:\nnogroup:x:65534:\n")),
+		// Group 0 may read it, which lets a test catch a Pod that sets a user but no group.
+		"etc/shadow":        regular(0o640, []byte("root:*:19000:0:99999:7:::\nnobody:*:19000:0:99999:7:::\n")),
+		"etc/nsswitch.conf": regular(0o644, []byte("passwd: files\ngroup: files\nhosts: files dns\n")),
+	}
+	for applet := range strings.FieldsSeq(string(applets)) {
+		files["bin/"+applet] = symlink("busybox")
+	}
+	files["bin/busybox"] = regular(0o755, data)
+	return Recipe{
+		Name:   "busybox",
+		Arch:   runtime.GOARCH,
+		Config: v1.Config{Cmd: []string{"sh"}, Env: []string{"PATH=/usr/local/bin:/usr/bin:/bin"}},
+		files:  files,
+	}, nil
+}
+
+func isStatic(binary string) bool {
+	f, err := elf.Open(binary)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	return !slices.ContainsFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+}

@@ -1,0 +1,44 @@
+# Pinned tools. Each lives in a folder of CACHE named for its version, so that a fresh clone reuses
+# what an earlier one built. A folder gets its .done file last, so an interrupted install starts over.
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/toolcell
+KUBERNETES_VERSION ?= 1.34.3
+
+# $(call conda-tools,VARIABLE,name,packages[,flags]) installs packages from conda-forge.
+define conda-tools
+$(1) := $(CACHE)/$(2)-$(firstword $(shell echo '$(3) $(4)' | cksum))
+$$($(1))/.done:
+	@command -v micromamba >/dev/null || { echo 'Install micromamba (https://mamba.readthedocs.io): it fetches $(2) from conda-forge.' >&2; exit 1; }
+	rm -rf $$(@D) && micromamba create -q -y -p $$(@D) --override-channels -c conda-forge $(4) $(3) && touch $$@
+endef
+
+# $(call go-tools,VARIABLE,name[,flags]) builds the tools of the module hack/tools/name.
+define go-tools
+$(1) := $(CACHE)/$(2)-$(firstword $(shell cat hack/tools/$(2)/go.mod | cksum))
+$$($(1))/.done:
+	GOBIN=$$(@D)/bin go -C hack/tools/$(2) install -ldflags='-s -w' $(3) tool && touch $$@
+endef
+
+$(eval $(call conda-tools,CLIENTS,clients,kubernetes-client=1.34.3 kubernetes-helm=4.2.0 kustomize=5.8.1))
+$(eval $(call conda-tools,KUBERNETES,kubernetes,$(foreach part,server node,kubernetes-$(part)=$(KUBERNETES_VERSION))))
+$(eval $(call conda-tools,NODE_PARTS,node,runc=1.4.1 cni-plugins=1.3.0 coredns=1.8.4))
+$(eval $(call conda-tools,LINTERS,linters,golangci-lint=2.12.2 actionlint=1.7.12 ruff=0.16.9))
+$(eval $(call conda-tools,PYTHON,python,python=3.11 python-kubernetes=35.0.0 mypy=2.3.0 pytest pip hatchling))
+# The contents of the development images, laid out for /usr/local.
+$(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
+
+$(eval $(call go-tools,CODEGEN,codegen))
+$(eval $(call go-tools,CONTAINERD,containerd,-tags no_btrfs))
+$(eval $(call go-tools,ETCD,etcd))
+$(eval $(call go-tools,KUBE_ROUTER,kube-router))
+$(eval $(call go-tools,KIND,kind))
+
+# Go names etcd's binary after its module, "server".
+$(ETCD)/bin/etcd: | $(ETCD)/.done
+	ln -sf server $@
+
+# A sandbox cannot write bytecode, and an image resets the timestamps that would validate it. Without
+# bytecode of the unchecked kind, Python would compile every module that it imports, on every call.
+$(PYTHON_IMAGE)/.compiled: $(PYTHON_IMAGE)/.done
+	$(@D)/bin/python3 -I -W ignore -m compileall -q -f -j 0 --invalidation-mode unchecked-hash \
+		-s $(@D) -p /usr/local $(@D)/lib/python3.12 && touch $@
