@@ -16,7 +16,7 @@ INSTALL ?= true
 TESTFLAGS ?=
 
 # Set on every use, so that no target can reach the cluster in the caller's own kubeconfig.
-ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" PATH="$(CURDIR)/bin:$$PATH"
+ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" KUBECACHEDIR="$(CURDIR)/.cluster/kubectl-cache" PATH="$(CURDIR)/bin:$$PATH"
 CLUSTER := PATH="$(CLIENTS)/bin:$(KIND)/bin:$$PATH" bin/cluster -provider='$(PROVIDER)'
 NODE_PATH := $(CLIENTS)/bin:$(KUBERNETES)/bin:$(NODE_PARTS)/bin:$(CONTAINERD)/bin:$(ETCD)/bin:$(KUBE_ROUTER)/bin
 ENVTEST := $(CURDIR)/bin/envtest

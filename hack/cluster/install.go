@@ -47,7 +47,13 @@ func install(ctx context.Context, o options, provider string, product []images.A
 			return err
 		}
 	}
-	return nil
+	// A rollout ends before the Pods that it replaced do, and until then the old code still answers.
+	leaving, err := output(kubectl("get", "pods", inNamespace,
+		"--output=jsonpath={range .items[?(@.metadata.deletionTimestamp)]}pod/{.metadata.name} {end}"))
+	if err == nil && strings.TrimSpace(leaving) != "" {
+		_, err = output(kubectl(append([]string{"wait", inNamespace, "--for=delete", "--timeout=90s"}, strings.Fields(leaving)...)...))
+	}
+	return err
 }
 
 // adapt fits the manifests to this cluster. With tags that follow the images' contents, applying
