@@ -1,0 +1,203 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ToolExecutionStatus is an execution's progress, and then its result. It does not change once finished.
+type ToolExecutionStatus struct {
+	// Phase is Pending, Running, Succeeded or Failed.
+	// +kubebuilder:validation:Enum=Pending;Running;Succeeded;Failed
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// Reason is one word for why the execution is in its phase, such as Completed or TimedOut.
+	// Later versions may add reasons.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+
+	// Message gives the cause, and what to change.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// ExitCode is the tool's exit code, or 128 plus the signal that ended it.
+	// +optional
+	ExitCode *int32 `json:"exitCode,omitempty"`
+
+	// Stdout is what was kept of the tool's standard output, as text. While the tool runs, it holds the beginning.
+	// +optional
+	Stdout string `json:"stdout,omitempty"`
+	// StdoutBytes counts all that the tool wrote to stdout, kept or not.
+	// +optional
+	StdoutBytes *int64 `json:"stdoutBytes,omitempty"`
+	// StdoutTruncated says that only the head and the tail were kept.
+	// +optional
+	StdoutTruncated *bool `json:"stdoutTruncated,omitempty"`
+	// StdoutHeadBytes is, when truncated, how many of the kept bytes come before the cut.
+	// +optional
+	StdoutHeadBytes int64 `json:"stdoutHeadBytes,omitempty"`
+	// StdoutBase64 is the exact bytes kept. It is set only when they had to be altered to be text.
+	// +optional
+	StdoutBase64 []byte `json:"stdoutBase64,omitempty"`
+
+	// Stderr is what was kept of the tool's standard error, as text. While the tool runs, it holds the beginning.
+	// +optional
+	Stderr string `json:"stderr,omitempty"`
+	// StderrBytes counts all that the tool wrote to stderr, kept or not.
+	// +optional
+	StderrBytes *int64 `json:"stderrBytes,omitempty"`
+	// StderrTruncated says that only the head and the tail were kept.
+	// +optional
+	StderrTruncated *bool `json:"stderrTruncated,omitempty"`
+	// StderrHeadBytes is, when truncated, how many of the kept bytes come before the cut.
+	// +optional
+	StderrHeadBytes int64 `json:"stderrHeadBytes,omitempty"`
+	// StderrBase64 is the exact bytes kept. It is set only when they had to be altered to be text.
+	// +optional
+	StderrBase64 []byte `json:"stderrBase64,omitempty"`
+
+	// Files are the output files, by name. At most 100 are listed.
+	// +listType=atomic
+	// +optional
+	Files []OutputFile `json:"files,omitempty"`
+	// FilesOmitted counts the output files that are not listed.
+	// +optional
+	FilesOmitted int64 `json:"filesOmitted,omitempty"`
+
+	// Egress tallies the tool's traffic by destination. At most 50 are listed.
+	// +listType=atomic
+	// +optional
+	Egress []Egress `json:"egress,omitempty"`
+	// EgressOmitted counts the requests to destinations that are not listed.
+	// +optional
+	EgressOmitted int64 `json:"egressOmitted,omitempty"`
+
+	// Usage is what the tool consumed.
+	// +optional
+	Usage *Usage `json:"usage,omitempty"`
+
+	// Receipt records where, and under which terms, the call ran.
+	// +optional
+	Receipt *Receipt `json:"receipt,omitempty"`
+
+	// Terms is the manager's copy of what it committed to, so that a change to the Tool cannot affect a
+	// running call. It is removed at the finish. Its format is private.
+	// +optional
+	Terms string `json:"terms,omitempty"`
+
+	// AdmissionTime is when the execution left the queue.
+	// +optional
+	AdmissionTime *metav1.Time `json:"admissionTime,omitempty"`
+	// StartTime is when the call was handed to its Pod.
+	// +optional
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+	// CompletionTime is when the execution finished.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+
+	// Conditions are Started, Finished and Succeeded. Once finished, Started=False means that the code never
+	// ran, so a retry is safe, and Started=Unknown that it may have.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// OutputFile is a file that the tool left in its working directory.
+type OutputFile struct {
+	// Name is the path below the working directory.
+	Name string `json:"name"`
+	// Size is the file's length in bytes.
+	Size int64 `json:"size"`
+	// SHA256 is the hash of the content, in hex.
+	SHA256 string `json:"sha256"`
+	// MediaType is guessed from the content and the name.
+	// +optional
+	MediaType string `json:"mediaType,omitempty"`
+	// Base64 is the content. It is absent when the file is empty, or did not fit in limits.output.
+	// +optional
+	Base64 []byte `json:"base64,omitempty"`
+}
+
+// Kept says whether the status holds the file's content.
+func (f OutputFile) Kept() bool { return int64(len(f.Base64)) == f.Size }
+
+// Egress tallies the requests to one destination that met one decision.
+type Egress struct {
+	// Host is the name or address that the tool asked for.
+	Host string `json:"host"`
+	// Port is the port that it asked for.
+	Port int32 `json:"port"`
+	// Decision is Allowed, Denied, or Failed for an allowed destination that could not be reached.
+	Decision Decision `json:"decision"`
+	// Requests counts HTTP requests and tunnelled connections.
+	Requests int64 `json:"requests"`
+	// BytesSent counts what the tool sent.
+	BytesSent int64 `json:"bytesSent"`
+	// BytesReceived counts what the tool received.
+	BytesReceived int64 `json:"bytesReceived"`
+}
+
+// Usage is what a tool consumed.
+type Usage struct {
+	// DurationMillis is the time from the tool's start to its end.
+	DurationMillis int64 `json:"durationMillis"`
+	// CPUMillis is the CPU time of the tool and its descendants.
+	CPUMillis int64 `json:"cpuMillis"`
+	// PeakMemoryBytes is the most memory that the container held, scratch files included.
+	PeakMemoryBytes int64 `json:"peakMemoryBytes"`
+}
+
+// Receipt records where, and under which terms, a call ran.
+type Receipt struct {
+	// PodName is the Pod that served this execution, and no other.
+	PodName string `json:"podName"`
+	// PodUID is that Pod's UID.
+	PodUID string `json:"podUID"`
+	// NodeName is the node that the Pod ran on.
+	NodeName string `json:"nodeName"`
+	// ContainerID is the runtime's name for the container.
+	ContainerID string `json:"containerID"`
+	// ImageID is the image that the runtime resolved.
+	ImageID string `json:"imageID"`
+	// RunnerInstance identifies the one process that could accept the call.
+	RunnerInstance string `json:"runnerInstance"`
+	// InputSHA256 is the hash of spec.call as canonical JSON (RFC 8785).
+	InputSHA256 string `json:"inputSHA256"`
+	// PlanSHA256 covers all that decided the run: the call, inherited files, the sandbox and the Tool's code.
+	PlanSHA256 string `json:"planSHA256"`
+	// ToolGeneration is the version of the Tool that ran.
+	// +optional
+	ToolGeneration int64 `json:"toolGeneration,omitempty"`
+	// Limits are the limits that were in force.
+	Limits Limits `json:"limits"`
+	// TimeoutSeconds is the timeout that was in force.
+	TimeoutSeconds int32 `json:"timeoutSeconds"`
+	// RuntimeClassName is the Pod's runtime class.
+	// +optional
+	RuntimeClassName string `json:"runtimeClassName,omitempty"`
+	// Start is Warm if the Pod came from the Tool's pool, and otherwise Cold.
+	Start Start `json:"start"`
+	// Network is SocketsDenied for a tool without IP sockets, and PolicyVerified for one whose
+	// NetworkPolicy was seen to hold.
+	Network Isolation `json:"network"`
+	// KubeletCheckWaived says that the seal check left out the node's kubelet port, by the manager's setting.
+	// +optional
+	KubeletCheckWaived bool `json:"kubeletCheckWaived,omitempty"`
+}
+
+// Finished says whether the status is final.
+func (s *ToolExecutionStatus) Finished() bool {
+	return s.Phase == PhaseSucceeded || s.Phase == PhaseFailed
+}
+
+// ExactStdout returns the kept bytes of stdout, unaltered.
+func (s *ToolExecutionStatus) ExactStdout() []byte { return exact(s.Stdout, s.StdoutBase64) }
+
+// ExactStderr returns the kept bytes of stderr, unaltered.
+func (s *ToolExecutionStatus) ExactStderr() []byte { return exact(s.Stderr, s.StderrBase64) }
+
+func exact(text string, unaltered []byte) []byte {
+	if len(unaltered) > 0 {
+		return unaltered
+	}
+	return []byte(text)
+}

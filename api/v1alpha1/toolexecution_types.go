@@ -1,0 +1,209 @@
+package v1alpha1
+
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else,
+// and writes the result to its status.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=tex,categories=toolcell
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
+// +kubebuilder:selectablefield:JSONPath=`.spec.toolRef.name`
+// +kubebuilder:printcolumn:name="Tool",type=string,JSONPath=`.spec.toolRef.name`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Exit",type=integer,JSONPath=`.status.exitCode`
+// +kubebuilder:printcolumn:name="Millis",type=integer,JSONPath=`.status.usage.durationMillis`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Start",type=string,JSONPath=`.status.receipt.start`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+type ToolExecution struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what to run. Only cancel and ttlSecondsAfterFinished can change.
+	Spec ToolExecutionSpec `json:"spec"`
+
+	// Status holds the progress, and then the result.
+	// +optional
+	Status ToolExecutionStatus `json:"status,omitzero"`
+}
+
+// ToolExecutionList is a list of executions.
+//
+// +kubebuilder:object:root=true
+type ToolExecutionList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ToolExecution `json:"items"`
+}
+
+// ToolExecutionSpec says what to run, and where.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.toolRef) != has(self.sandbox)",message="set exactly one of toolRef and sandbox"
+// +kubebuilder:validation:XValidation:rule="has(self.toolRef) == has(oldSelf.toolRef)",message="toolRef and sandbox cannot change; create another ToolExecution"
+// +kubebuilder:validation:XValidation:rule="!(has(oldSelf.cancel) && oldSelf.cancel) || (has(self.cancel) && self.cancel)",message="a cancellation cannot be undone; create another ToolExecution",fieldPath=".cancel"
+type ToolExecutionSpec struct {
+	// ToolRef names a Tool in this namespace. Set either this or sandbox.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
+	// +optional
+	ToolRef *ToolReference `json:"toolRef,omitempty"`
+
+	// Sandbox describes the tool in place. Set either this or toolRef.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
+	// +optional
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
+
+	// Call is what this execution brings. Its script, arguments, input, environment and files may total 192 KiB.
+	// +kubebuilder:default={}
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
+	// +optional
+	Call Call `json:"call"`
+
+	// TTLSecondsAfterFinished is how long the finished execution is kept. Default: 3600. -1 keeps it for good,
+	// which GitOps needs: otherwise the deleted object is created, and run, again.
+	// +kubebuilder:validation:Minimum=-1
+	// +optional
+	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
+
+	// Cancel stops the execution and keeps its output so far. It cannot be unset.
+	// +optional
+	Cancel bool `json:"cancel,omitempty"`
+}
+
+// ToolReference names a Tool in the execution's namespace.
+type ToolReference struct {
+	// Name is the Tool's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
+	Name string `json:"name"`
+}
+
+// MaxCallBytes bounds a call's script, arguments, input, environment and files together.
+// kubectl apply copies the object into an annotation, and annotations end at 256 KiB.
+const MaxCallBytes = 192 << 10
+
+// Call is the part of an execution that its caller chooses. Every field is optional.
+//
+// +structType=atomic
+// +kubebuilder:validation:XValidation:rule="(has(self.script) ? size(self.script) : 0) + (has(self.stdin) ? size(self.stdin) : 0) + (has(self.files) ? self.files.map(f, has(f.text) ? size(f.text) : 0).sum() : 0) <= 196608",message="script, stdin and files may total 192 KiB; put large data in the image or in a Tool's data volume"
+type Call struct {
+	// Script is saved in the working directory. What runs is the command, then that file, then args.
+	// +kubebuilder:validation:MaxLength=196608
+	// +optional
+	Script *string `json:"script,omitempty"`
+
+	// Args follow the command and the script. No shell reads them.
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=131071
+	// +listType=atomic
+	// +optional
+	Args []string `json:"args,omitzero"`
+
+	// Input is any JSON value, written to the tool's stdin. Kubernetes rewrites it: 1.0 becomes 1, very large
+	// integers are rounded, and kubectl apply drops nulls. To keep JSON exact, send it as stdin.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +nullable
+	// +optional
+	Input json.RawMessage `json:"input,omitempty"`
+
+	// Stdin is exact text for the tool's stdin. Set either this or input.
+	// +kubebuilder:validation:MaxLength=196608
+	// +optional
+	Stdin *string `json:"stdin,omitempty"`
+
+	// Files are put in the working directory.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Files []InputFile `json:"files,omitzero"`
+
+	// FilesFrom adds the output files of other executions in this namespace, and waits for them to finish.
+	// Of two files with one name, the later execution's wins, and one in files wins over both.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	FilesFrom []FileSource `json:"filesFrom,omitzero"`
+
+	// Outputs are patterns, such as *.png or out/**, for the files to return from the working directory.
+	// Default: the new or changed files at its top level that are not hidden. An empty list returns none.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=255
+	// +listType=atomic
+	// +optional
+	Outputs []string `json:"outputs,omitzero"`
+
+	// Env sets environment variables. Nothing in a value is expanded.
+	// +kubebuilder:validation:MaxItems=128
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Env []EnvVar `json:"env,omitzero"`
+
+	// TimeoutSeconds bounds the tool's run, from its start. Default: 30, or the Tool's, which it can only lower.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=86400
+	// +optional
+	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
+
+	// StartTimeoutSeconds bounds the time from leaving the queue to the tool's start. Default: 300.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=86400
+	// +optional
+	StartTimeoutSeconds *int32 `json:"startTimeoutSeconds,omitempty"`
+
+	// QueueTimeoutSeconds bounds the wait in the queue, and for the executions in filesFrom. Default: 3600.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=604800
+	// +optional
+	QueueTimeoutSeconds *int32 `json:"queueTimeoutSeconds,omitempty"`
+}
+
+// InputFile is a file for the working directory.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.text) != has(self.base64)",message="set exactly one of text and base64"
+type InputFile struct {
+	// Name is a path below the working directory, such as data.csv or in/a.png.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.]{0,2}(/|$)')",message="must be a relative path such as in/a.png, with no empty, . or .. part"
+	Name string `json:"name"`
+
+	// Text is the content, as text.
+	// +kubebuilder:validation:MaxLength=196608
+	// +optional
+	Text *string `json:"text,omitempty"`
+
+	// Base64 is the content, as standard base64.
+	// +kubebuilder:validation:MaxLength=270000
+	// +optional
+	Base64 *string `json:"base64,omitempty"`
+}
+
+// FileSource names an execution whose output files another one starts with.
+type FileSource struct {
+	// Execution is the name of a ToolExecution in this namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
+	Execution string `json:"execution"`
+}
+
+// EnvVar is an environment variable with a literal value.
+type EnvVar struct {
+	// Name is the variable's name.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_.-]*$`
+	Name string `json:"name"`
+
+	// Value is the variable's value. Default: empty.
+	// +kubebuilder:validation:MaxLength=130000
+	// +optional
+	Value *string `json:"value,omitempty"`
+}

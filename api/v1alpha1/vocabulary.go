@@ -1,0 +1,93 @@
+package v1alpha1
+
+// Phase is the stage that an execution has reached.
+type Phase string
+
+// The phases. Succeeded and Failed are final.
+const (
+	PhasePending   Phase = "Pending"
+	PhaseRunning   Phase = "Running"
+	PhaseSucceeded Phase = "Succeeded"
+	PhaseFailed    Phase = "Failed"
+)
+
+// Reason says why an execution is in its phase. The set is open.
+type Reason string
+
+// Reasons of an execution that has not finished.
+const (
+	ReasonQueued   Reason = "Queued"
+	ReasonStarting Reason = "Starting"
+	ReasonRunning  Reason = "Running"
+)
+
+// Reasons of a tool that ran.
+const (
+	ReasonCompleted      Reason = "Completed"
+	ReasonNonZeroExit    Reason = "NonZeroExit"
+	ReasonTimedOut       Reason = "TimedOut"
+	ReasonOutOfMemory    Reason = "OutOfMemory"
+	ReasonCancelled      Reason = "Cancelled"
+	ReasonEvicted        Reason = "Evicted"
+	ReasonKilled         Reason = "Killed"
+	ReasonInvalidOutput  Reason = "InvalidOutput"
+	ReasonOutputTooLarge Reason = "OutputTooLarge"
+)
+
+// Reasons of a call that was refused before any Pod was used.
+const (
+	ReasonInvalidInput  Reason = "InvalidInput"
+	ReasonToolNotFound  Reason = "ToolNotFound"
+	ReasonPolicyDenied  Reason = "PolicyDenied"
+	ReasonQueueTimedOut Reason = "QueueTimedOut"
+)
+
+// Reasons of a tool that could not start.
+const (
+	ReasonImageUnavailable   Reason = "ImageUnavailable"
+	ReasonCommandNotFound    Reason = "CommandNotFound"
+	ReasonUnschedulable      Reason = "Unschedulable"
+	ReasonQuotaExceeded      Reason = "QuotaExceeded"
+	ReasonPodRejected        Reason = "PodRejected"
+	ReasonProxyUnavailable   Reason = "ProxyUnavailable"
+	ReasonNetworkNotIsolated Reason = "NetworkNotIsolated"
+	ReasonStartTimedOut      Reason = "StartTimedOut"
+)
+
+// ReasonLost means that the Pod vanished after the call was sent. It may have run, and is not run again.
+const ReasonLost Reason = "Lost"
+
+// The conditions of an execution.
+const (
+	ConditionStarted   = "Started"
+	ConditionFinished  = "Finished"
+	ConditionSucceeded = "Succeeded"
+)
+
+// Start says where an execution's Pod came from.
+type Start string
+
+// The kinds of start.
+const (
+	StartCold Start = "Cold"
+	StartWarm Start = "Warm"
+)
+
+// Isolation says how a tool's network was known to be closed.
+type Isolation string
+
+// The kinds of isolation.
+const (
+	SocketsDenied  Isolation = "SocketsDenied"
+	PolicyVerified Isolation = "PolicyVerified"
+)
+
+// Decision is what became of a request to the egress proxy.
+type Decision string
+
+// The decisions.
+const (
+	DecisionAllowed Decision = "Allowed"
+	DecisionDenied  Decision = "Denied"
+	DecisionFailed  Decision = "Failed"
+)

@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/gowebpki/jcs"
+	"k8s.io/utils/ptr"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+// maxArgumentBytes is Linux's limit on one argument or environment variable, less its final NUL.
+const maxArgumentBytes = 128<<10 - 1
+
+// Job checks a call, and joins it with the plan and the files that it inherits.
+func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Failure) {
+	if call.Input != nil && call.Stdin != nil {
+		return nil, invalid("spec.call.input and spec.call.stdin both go to the tool's stdin; set one of them")
+	}
+	job := &wire.Job{
+		Argv:          slices.Clone(p.Command),
+		Stdin:         stdin(call),
+		Outputs:       call.Outputs,
+		TimeoutMillis: p.Timeout().Milliseconds(),
+		Limits:        p.Shape.Limits,
+	}
+	files, refusal := callFiles(call.Files)
+	if refusal != nil {
+		return nil, refusal
+	}
+	size := len(job.Stdin) + totalBytes(files) + len(ptr.Deref(call.Script, ""))
+
+	if script := call.Script; script != nil {
+		if i := slices.IndexFunc(files, func(f wire.File) bool { return f.Name == p.ScriptName }); i >= 0 {
+			return nil, invalid("spec.call.files[%d].name: the script is saved as %q; choose another name", i, p.ScriptName)
+		}
+		files = append(files, wire.File{Name: p.ScriptName, Data: []byte(*script)})
+		job.Argv = append(job.Argv, p.ScriptName)
+	}
+	for i, arg := range call.Args {
+		if err := checkArgument(arg); err != nil {
+			return nil, invalid("spec.call.args[%d]: %v", i, err)
+		}
+		job.Argv, size = append(job.Argv, arg), size+len(arg)
+	}
+	for i, variable := range call.Env {
+		pair := variable.Name + "=" + ptr.Deref(variable.Value, "")
+		if err := checkArgument(pair); err != nil {
+			return nil, invalid("spec.call.env[%d].value: %v", i, err)
+		}
+		job.Env, size = append(job.Env, pair), size+len(pair)
+	}
+	if size > v1alpha1.MaxCallBytes {
+		return nil, invalid("spec.call: script, args, input, stdin, env and files total %d bytes, and the limit is 192 KiB (%d); "+
+			"put large data in the image or in a Tool's data volume", size, v1alpha1.MaxCallBytes)
+	}
+	for i, pattern := range call.Outputs {
+		if !validPath(pattern) || !doublestar.ValidatePattern(pattern) || strings.Count(pattern, "{") > 2 {
+			return nil, invalid("spec.call.outputs[%d]: %q is not a pattern below the working directory, such as *.png or out/**", i, pattern)
+		}
+	}
+
+	if job.Files, refusal = layOut(append(slices.Clone(inherited), files...), p.Shape.Limits.ScratchBytes); refusal != nil {
+		return nil, refusal
+	}
+	return job, nil
+}
+
+func stdin(call *v1alpha1.Call) []byte {
+	if call.Input != nil {
+		return call.Input
+	}
+	return []byte(ptr.Deref(call.Stdin, ""))
+}
+
+func checkArgument(arg string) error {
+	switch {
+	case len(arg) > maxArgumentBytes:
+		return fmt.Errorf("has %d bytes, and Linux takes less than 128 KiB; send it as stdin or as a file", len(arg))
+	case strings.Contains(arg, "\x00"):
+		return fmt.Errorf("holds a NUL, which Linux cannot pass; send it as stdin or as a file")
+	}
+	return nil
+}
+
+// InputSum is the SHA-256 of a call as canonical JSON (RFC 8785).
+func InputSum(call *v1alpha1.Call) (string, *Failure) {
+	canonical, err := jcs.Transform(encode(call))
+	if err != nil {
+		return "", invalid("spec.call.input has no canonical form: %v", err)
+	}
+	return wire.Sum(canonical), nil
+}

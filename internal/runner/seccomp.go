@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// A rule decides one system call. The first of its cases that matches gives the verdict; with none, otherwise does.
+type rule struct {
+	call      uint32
+	cases     []ruleCase
+	otherwise uint32
+}
+
+// A ruleCase matches when all of its tests hold.
+type ruleCase struct {
+	tests   []test
+	verdict uint32
+}
+
+// A test compares 32 bits of struct seccomp_data, under a mask.
+type test struct{ offset, mask, value uint32 }
+
+const allow = unix.SECCOMP_RET_ALLOW
+
+func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
+
+func when(verdict uint32, tests ...test) ruleCase { return ruleCase{tests, verdict} }
+
+// intArg tests an argument of C type int. The kernel ignores its upper half, so the filter must too.
+func intArg(index, value uint32) test { return test{16 + 8*index, ^uint32(0), value} }
+
+func nullArg(index uint32) []test { return []test{intArg(index, 0), {20 + 8*index, ^uint32(0), 0}} }
+
+// rules add to the container runtime's default profile, which stays in force.
+func rules() []rule {
+	unixOnly := []ruleCase{when(allow, intArg(0, unix.AF_UNIX))}
+	selfOnly := []ruleCase{when(allow, intArg(0, 0))}
+	return []rule{
+		{unix.SYS_SOCKET, unixOnly, fail(unix.EACCES)},
+		{unix.SYS_SOCKETPAIR, unixOnly, fail(unix.EACCES)},
+		// io_uring can make sockets without the socket call.
+		{unix.SYS_IO_URING_SETUP, nil, fail(unix.ENOSYS)},
+
+		// Each thread ID of the runner is as good a target as its PID, so these cannot single out PID 1.
+		// Lowering its limits would crash it, and lowering its priority would delay the timeout.
+		{unix.SYS_PRLIMIT64, append(selfOnly, when(allow, nullArg(2)...)), fail(unix.EPERM)},
+		{unix.SYS_SETPRIORITY, []ruleCase{when(allow, intArg(0, unix.PRIO_PROCESS), intArg(1, 0))}, fail(unix.EPERM)},
+		{unix.SYS_SCHED_SETSCHEDULER, selfOnly, fail(unix.EPERM)},
+		{unix.SYS_SCHED_SETATTR, selfOnly, fail(unix.EPERM)},
+		// These send a signal that does not say "sent by kill". Go takes such a SIGSEGV for a fault of its own.
+		{unix.SYS_RT_SIGQUEUEINFO, nil, fail(unix.EPERM)},
+		{unix.SYS_RT_TGSIGQUEUEINFO, nil, fail(unix.EPERM)},
+		{unix.SYS_PIDFD_SEND_SIGNAL, []ruleCase{when(allow, nullArg(2)...)}, fail(unix.EPERM)},
+		{unix.SYS_FCNTL, []ruleCase{when(fail(unix.EPERM), intArg(1, unix.F_SETSIG))}, allow},
+	}
+}
+
+// compile turns rules into a program that also refuses every foreign ABI, where the calls have other numbers.
+func compile(rules []rule) ([]bpf.Instruction, error) {
+	native, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
+	if !ok {
+		return nil, fmt.Errorf("there is no filter for %s", runtime.GOARCH)
+	}
+	const x32 = 0x40000000
+	program := []bpf.Instruction{
+		bpf.LoadAbsolute{Off: 4, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: native, SkipTrue: 1},
+		bpf.RetConstant{Val: fail(unix.ENOSYS)},
+		bpf.LoadAbsolute{Off: 0, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpLessThan, Val: x32, SkipTrue: 1},
+		bpf.RetConstant{Val: fail(unix.ENOSYS)},
+	}
+	for _, r := range rules {
+		var body []bpf.Instruction
+		for _, c := range r.cases {
+			code := []bpf.Instruction{bpf.RetConstant{Val: c.verdict}}
+			for _, t := range slices.Backward(c.tests) {
+				code = append([]bpf.Instruction{
+					bpf.LoadAbsolute{Off: t.offset, Size: 4},
+					bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: t.mask},
+					bpf.JumpIf{Cond: bpf.JumpEqual, Val: t.value, SkipFalse: uint8(len(code))},
+				}, code...)
+			}
+			body = append(body, code...)
+		}
+		body = append(body, bpf.RetConstant{Val: r.otherwise})
+		program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: r.call, SkipFalse: uint8(len(body))})
+		program = append(program, body...)
+	}
+	return append(program, bpf.RetConstant{Val: allow}), nil
+}
+
+// installFilter puts the filter on the calling thread, and so on whatever that thread execs.
+func installFilter() error {
+	program, err := compile(rules())
+	if err != nil {
+		return err
+	}
+	raw, err := bpf.Assemble(program)
+	if err != nil {
+		return err
+	}
+	filter := make([]unix.SockFilter, len(raw))
+	for i, instruction := range raw {
+		filter[i] = unix.SockFilter{Code: instruction.Op, Jt: instruction.Jt, Jf: instruction.Jf, K: instruction.K}
+	}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	fprog := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(fprog))); errno != 0 {
+		return errno
+	}
+	return nil
+}

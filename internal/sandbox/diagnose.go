@@ -1,0 +1,168 @@
+package sandbox
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/result"
+)
+
+// grace lets the kubelet, which backs off for 10 s, try once more before a failure counts as final.
+const grace = 15 * time.Second
+
+// Obstacle is what keeps a Pod from taking a job. Its reason is Starting while all goes as it should.
+type Obstacle struct {
+	plan.Failure
+	// Final, if set, is when to stop waiting for it to clear.
+	Final time.Time
+	// Replace says that this Pod is of no use, though another may be.
+	Replace bool
+}
+
+// Waiting is an obstacle that may clear at any time.
+func Waiting(reason v1alpha1.Reason, format string, args ...any) *Obstacle {
+	return &Obstacle{Failure: *plan.Fail(reason, format, args...)}
+}
+
+// Hopeless is an obstacle that will not clear.
+func Hopeless(failure *plan.Failure) *Obstacle { return &Obstacle{Failure: *failure, Final: time.Unix(0, 0)} }
+
+// Stuck says that the obstacle is not part of an ordinary start.
+func (o *Obstacle) Stuck() bool { return o.Reason != v1alpha1.ReasonStarting }
+
+// Refused reads the API server's refusal to create a Pod or its NetworkPolicy. It is nil for an error that is no
+// refusal.
+func Refused(err error) *Obstacle {
+	message := err.Error()
+	switch {
+	case !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err):
+		return nil
+	case strings.Contains(message, "exceeded quota"):
+		_, detail, _ := strings.Cut(message, "exceeded quota: ")
+		name, _, _ := strings.Cut(detail, ",")
+		return Waiting(v1alpha1.ReasonQuotaExceeded, "waiting for room in ResourceQuota %s; raise it, or lower the sandbox's limits", name)
+	case strings.Contains(message, "status unknown for quota"):
+		return Waiting(v1alpha1.ReasonQuotaExceeded, "waiting for a new ResourceQuota to be counted")
+	case strings.Contains(message, "error looking up service account"):
+		return Waiting(v1alpha1.ReasonPodRejected, "waiting for the namespace's default ServiceAccount to be created")
+	}
+	return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the API server refused the sandbox: %s", message))
+}
+
+// Diagnose says why a Pod that has had no job is not running. It is nil if the Pod is.
+func Diagnose(pod *corev1.Pod) *Obstacle {
+	replace := Waiting(v1alpha1.ReasonStarting, "replacing a Pod that ended before it was used: %s", cmp.Or(pod.Status.Message, "it was stopped"))
+	replace.Replace = true
+	if pod.DeletionTimestamp != nil || disruption(pod) != "" {
+		return replace
+	}
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		switch ended, waiting := c.State.Terminated, c.State.Waiting; {
+		case ended != nil && ended.Reason == "OOMKilled":
+			return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the container ran out of memory as it started; raise limits.memory"))
+		case ended != nil && (ended.Reason == "StartError" || (ended.ExitCode > 0 && ended.ExitCode < 128)):
+			return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not start (exit code %d): %s; "+
+				"check the manager's --runner-image and --runner-delivery", ended.ExitCode, cmp.Or(ended.Message, ended.Reason)))
+		case ended != nil && (c.Name == Container || ended.ExitCode != 0):
+			return replace
+		case waiting != nil:
+			if obstacle := diagnoseWaiting(pod, waiting); obstacle != nil {
+				return obstacle
+			}
+		}
+	}
+	if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+		return replace
+	}
+	if c := condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse {
+		return Waiting(v1alpha1.ReasonUnschedulable, "no node can take the Pod: %s; lower the sandbox's limits, or add capacity", strings.TrimSuffix(c.Message, "."))
+	}
+	if ToolStatus(pod).State.Running == nil {
+		return Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start", pod.Name)
+	}
+	return nil
+}
+
+func diagnoseWaiting(pod *corev1.Pod, waiting *corev1.ContainerStateWaiting) *Obstacle {
+	var obstacle *Obstacle
+	switch waiting.Reason {
+	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed":
+		obstacle = Waiting(v1alpha1.ReasonImageUnavailable, "an image cannot be pulled; check its name and the pull secrets: %s", waiting.Message)
+	case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
+		obstacle = Waiting(v1alpha1.ReasonPodRejected, "the kubelet cannot create the container: %s", waiting.Message)
+	default:
+		return nil
+	}
+	// The kubelet's own rate limit says nothing about the image.
+	if pod.Status.StartTime != nil && !strings.Contains(waiting.Message, "pull QPS exceeded") {
+		obstacle.Final = pod.Status.StartTime.Add(grace)
+	}
+	return obstacle
+}
+
+// Stopped says why a Pod that was sent a job can run it no further. It is nil while the Pod runs.
+func Stopped(pod *corev1.Pod, p *plan.Plan) *result.Interruption {
+	ended := ToolStatus(pod).State.Terminated
+	killed := new(int32(137))
+	stop := func(failure *plan.Failure, code *int32) *result.Interruption {
+		return &result.Interruption{Failure: *failure, ExitCode: code}
+	}
+	switch {
+	case disruption(pod) != "":
+		return stop(plan.Fail(v1alpha1.ReasonEvicted, "the Pod was evicted: %s; retry if the call is safe to repeat", disruption(pod)), killed)
+	case ended != nil && ended.Reason == "OOMKilled":
+		return stop(result.OutOfMemory(p), killed)
+	case pod.Status.Reason == "DeadlineExceeded":
+		return stop(result.TimedOut(p), killed)
+	case pod.DeletionTimestamp != nil:
+		return Lost("its Pod was deleted")
+	case ended != nil && ended.ExitCode == 137 && ended.Reason != "ContainerStatusUnknown":
+		return stop(plan.Fail(v1alpha1.ReasonKilled, "the container was killed from outside; check node %s for memory pressure, and limits.memory", pod.Spec.NodeName), killed)
+	case ended != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded:
+		return Lost("its container ended without a result")
+	}
+	return nil
+}
+
+// Lost describes a job whose fate is unknown.
+func Lost(cause string) *result.Interruption {
+	return &result.Interruption{Failure: *plan.Fail(v1alpha1.ReasonLost,
+		"the call was sent, and %s; it may have run, so check its effects before a retry", cause)}
+}
+
+// ToolStatus is the status of the Pod's container, or the zero value.
+func ToolStatus(pod *corev1.Pod) corev1.ContainerStatus {
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.Name == Container {
+			return c
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+func disruption(pod *corev1.Pod) string {
+	if pod.Status.Reason == "Evicted" {
+		return cmp.Or(pod.Status.Message, "the node ran short")
+	}
+	// The condition alone is an intention, which can be withdrawn.
+	if c := condition(pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue && (pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed) {
+		return cmp.Or(c.Message, c.Reason)
+	}
+	return ""
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+const (
+	// Label marks every sandbox Pod. Its value is fixed for life, since the
+	// NetworkPolicies select by it and an engine takes time to notice a change.
+	Label = "toolcell.dev/sandbox"
+	// Closed is Label's value on a Pod without a network.
+	Closed = "closed"
+
+	// ShapeLabel holds the hash of what the Pod was built from.
+	ShapeLabel = "toolcell.dev/shape"
+	// ExecutionUIDLabel names the one execution that the Pod serves.
+	ExecutionUIDLabel = "toolcell.dev/execution-uid"
+	// ExecutionKey holds that execution's name: as an annotation, and as a label too if it is short enough.
+	ExecutionKey = "toolcell.dev/execution"
+
+	// Container is the name of the Pod's one container.
+	Container = "tool"
+)
+
+// Serves says whether the Pod belongs to the execution.
+func Serves(pod *corev1.Pod, execution *v1alpha1.ToolExecution) bool {
+	return execution != nil && pod.Labels[ExecutionUIDLabel] == string(execution.UID)
+}
+
+// PodName is the name of an execution's cold Pod. Two attempts to create it collide, as they should.
+func PodName(execution *v1alpha1.ToolExecution) string { return name(execution.Name, execution.UID) }
+
+func name(owner string, unique types.UID) string {
+	stem := strings.ReplaceAll(owner[:min(len(owner), 48)], ".", "-")
+	return stem + "-" + wire.Sum([]byte(unique))[:12]
+}
+
+// assign makes the Pod the execution's.
+func assign(pod *corev1.Pod, execution *v1alpha1.ToolExecution) {
+	pod.Labels[ExecutionUIDLabel] = string(execution.UID)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, ExecutionKey, execution.Name)
+	if len(validation.IsValidLabelValue(execution.Name)) == 0 {
+		pod.Labels[ExecutionKey] = execution.Name
+	}
+	pod.OwnerReferences = ownedBy("ToolExecution", execution)
+}
+
+func ownedBy(kind string, owner metav1.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true),
+	}}
+}

@@ -1,0 +1,185 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+// Delivery is how the runner gets into a Pod.
+type Delivery string
+
+// The deliveries. An image volume saves the start of a second container.
+const (
+	ImageVolume   Delivery = "image-volume"
+	InitContainer Delivery = "init-container"
+)
+
+const runnerDir = "/.toolcell"
+
+// deadlineSlack is what a Pod's deadline leaves after the tool's timeout, for the result to be collected.
+const deadlineSlack = time.Minute
+
+// Settings are the manager's share of a Pod.
+type Settings struct {
+	RunnerImage string
+	Delivery    Delivery
+	// PullSecrets name Secrets, in each execution's namespace, for a runner image in a private registry.
+	PullSecrets []string
+	// Each Pod gets a UID and GID of its own from FirstUID to LastUID, since Linux counts processes per UID.
+	FirstUID, LastUID int64
+	// UserNamespaces sets hostUsers: false.
+	UserNamespaces bool
+}
+
+// Hash changes whenever a Pod for the shape would.
+func (s Settings) Hash(shape plan.Shape) string {
+	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID})
+	if err != nil {
+		panic(err) // A Pod always encodes.
+	}
+	return wire.Sum(spec)[:16]
+}
+
+// ColdPod is the Pod for one execution. Its spec holds nothing of the call.
+func (s Settings) ColdPod(execution *v1alpha1.ToolExecution, p *plan.Plan) *corev1.Pod {
+	pod := s.pod(execution.Namespace, PodName(execution), p.Shape, plan.StartTimeout(&execution.Spec.Call)+p.Timeout())
+	pod.Labels[ShapeLabel] = s.Hash(p.Shape)
+	assign(pod, execution)
+	return pod
+}
+
+func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Duration) *corev1.Pod {
+	uid := s.uid(namespace + "/" + name)
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace,
+			Name:      name,
+			// A mesh would add a sidecar that has a network and an identity.
+			Labels: map[string]string{
+				Label:                          Closed,
+				"app.kubernetes.io/managed-by": "toolcell",
+				"sidecar.istio.io/inject":      "false",
+				"istio.io/dataplane-mode":      "none",
+				"kuma.io/sidecar-injection":    "disabled",
+			},
+			Annotations: map[string]string{
+				"linkerd.io/inject":                   "disabled",
+				"consul.hashicorp.com/connect-inject": "false",
+			},
+		},
+		Spec: corev1.PodSpec{
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			ActiveDeadlineSeconds:         deadline(lifetime),
+			TerminationGracePeriodSeconds: new(int64(1)),
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			DNSPolicy:                     corev1.DNSNone,
+			DNSConfig:                     &corev1.PodDNSConfig{Nameservers: []string{"127.0.0.1"}},
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot:   new(true),
+				RunAsUser:      &uid,
+				RunAsGroup:     &uid, // Without it the group is root.
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Containers: []corev1.Container{{
+				Name:       Container,
+				Image:      shape.Image,
+				Command:    []string{runnerDir + "/runner"},
+				WorkingDir: "/work",
+				Stdin:      true,
+				Env: []corev1.EnvVar{{Name: wire.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{
+					FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.uid"},
+				}}},
+				Resources:       resources(shape.Limits),
+				SecurityContext: confined(),
+			}},
+		},
+	}
+	for _, scratch := range [][2]string{{"work", "/work"}, {"tmp", "/tmp"}, {"shm", "/dev/shm"}} {
+		mount(pod, corev1.VolumeMount{Name: scratch[0], MountPath: scratch[1]}, inMemory(shape.Limits.ScratchBytes))
+	}
+	s.deliverRunner(pod)
+	if shape.RuntimeClassName != "" {
+		pod.Spec.RuntimeClassName = &shape.RuntimeClassName
+	}
+	if s.UserNamespaces {
+		pod.Spec.HostUsers = new(false)
+	}
+	for _, secret := range s.PullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
+	}
+	return pod
+}
+
+func (s Settings) uid(pod string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(pod))
+	return s.FirstUID + int64(hash.Sum64()%uint64(s.LastUID-s.FirstUID+1))
+}
+
+func (s Settings) deliverRunner(pod *corev1.Pod) {
+	readOnly := corev1.VolumeMount{Name: "runner", MountPath: runnerDir, ReadOnly: true}
+	if s.Delivery == ImageVolume {
+		mount(pod, readOnly, corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: s.RunnerImage, PullPolicy: corev1.PullIfNotPresent}})
+		return
+	}
+	// On disk, so that the runner's pages can be dropped rather than count against the tool's memory.
+	mount(pod, readOnly, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	pod.Spec.InitContainers = []corev1.Container{{
+		Name:            "runner",
+		Image:           s.RunnerImage,
+		ImagePullPolicy: corev1.PullIfNotPresent,
+		Command:         []string{"/runner", "install", runnerDir},
+		VolumeMounts:    []corev1.VolumeMount{{Name: "runner", MountPath: runnerDir}},
+		Resources:       pod.Spec.Containers[0].Resources,
+		SecurityContext: confined(),
+	}}
+}
+
+func deadline(lifetime time.Duration) *int64 { return new(int64((lifetime + deadlineSlack).Seconds())) }
+
+func mount(pod *corev1.Pod, at corev1.VolumeMount, source corev1.VolumeSource) {
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: at.Name, VolumeSource: source})
+	pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts, at)
+}
+
+func inMemory(bytes int64) corev1.VolumeSource {
+	return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{
+		Medium: corev1.StorageMediumMemory, SizeLimit: resource.NewQuantity(bytes, resource.BinarySI),
+	}}
+}
+
+func confined() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+}
+
+// resources requests memory in full, since it cannot be taken back, and a tenth of the CPU, so that an idle Pod
+// costs little. The ephemeral storage is for the container log and a copy of the runner.
+func resources(limits wire.Limits) corev1.ResourceRequirements {
+	memory := *resource.NewQuantity(limits.MemoryBytes, resource.BinarySI)
+	return corev1.ResourceRequirements{
+		Limits: corev1.ResourceList{
+			corev1.ResourceCPU:              *resource.NewMilliQuantity(limits.CPUMillis, resource.DecimalSI),
+			corev1.ResourceMemory:           memory,
+			corev1.ResourceEphemeralStorage: resource.MustParse("64Mi"),
+		},
+		Requests: corev1.ResourceList{
+			corev1.ResourceCPU:              *resource.NewMilliQuantity(limits.CPUMillis/10, resource.DecimalSI),
+			corev1.ResourceMemory:           memory,
+			corev1.ResourceEphemeralStorage: resource.MustParse("16Mi"),
+		},
+	}
+}

@@ -1,0 +1,12 @@
+// Package wire is the protocol between the manager and the runner: JSON lines on the runner's stdin
+// (orders) and stdout (frames).
+//
+// Pods outlive an upgrade of the manager, so within one Version fields may be added but never change meaning.
+// Both sides skip lines that they cannot read, since an attach can begin or end in the middle of one.
+package wire
+
+// Version is the protocol version that every line carries.
+const Version = 1
+
+// PodUIDVariable is the environment variable that tells the runner the UID of its Pod.
+const PodUIDVariable = "TOOLCELL_POD_UID"

@@ -1,0 +1,126 @@
+package wire
+
+import (
+	"encoding/json"
+	"io"
+	"iter"
+)
+
+const (
+	// maxFrameBytes holds the largest frame: a file of 1 MiB, in base64.
+	maxFrameBytes = 2 << 20
+	// MaxFiles is how many output files a runner lists.
+	MaxFiles = 100
+)
+
+// Frame is a message from the runner. One of its payloads is set.
+type Frame struct {
+	Version  int    `json:"v"`
+	Instance string `json:"instance"`
+	// Seq numbers the frames of the job from 1, so that those from the attach and from the container log can
+	// be merged. A State has none.
+	Seq int64 `json:"seq,omitempty"`
+
+	State *State `json:"state,omitempty"`
+	// Accepted precedes the tool's start.
+	Accepted bool    `json:"accepted,omitempty"`
+	Output   *Output `json:"output,omitempty"`
+	File     *File   `json:"file,omitempty"`
+	End      *End    `json:"end,omitempty"`
+}
+
+// State answers the empty order.
+type State struct {
+	// PodUID tells this Pod from a later one of the same name.
+	PodUID string `json:"podUID"`
+	// LastSeq is the number of the last frame sent before this one.
+	LastSeq int64 `json:"lastSeq"`
+}
+
+// Stream is a file descriptor of the tool.
+type Stream int
+
+// The streams that are captured.
+const (
+	Stdout Stream = 1
+	Stderr Stream = 2
+)
+
+// Output is a piece of a stream. Without data, it says that the stream has grown to Offset.
+type Output struct {
+	Stream Stream `json:"stream"`
+	Offset int64  `json:"offset"`
+	Data   []byte `json:"data,omitempty"`
+}
+
+// File is a file of the working directory. An output file that is too large has a size and hash, but no data.
+type File struct {
+	Name   string `json:"name"`
+	Size   int64  `json:"size,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+	Data   []byte `json:"data,omitempty"`
+}
+
+// Cause is why a job ended, when the tool did not end by itself.
+type Cause string
+
+// The causes.
+const (
+	TimedOut    Cause = "timedOut"
+	Cancelled   Cause = "cancelled"
+	BadCommand  Cause = "badCommand"
+	BadFiles    Cause = "badFiles"
+	GuardFailed Cause = "guardFailed"
+)
+
+// End is the last frame of a job.
+type End struct {
+	// Started is false only if the tool's code never ran, and never will.
+	Started bool   `json:"started"`
+	Cause   Cause  `json:"cause,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+
+	ExitCode int32 `json:"exitCode"`
+	Signal   int32 `json:"signal,omitempty"`
+	// OOMKills counts the container's processes that the kernel killed for memory.
+	OOMKills int64 `json:"oomKills,omitempty"`
+
+	StdoutBytes  int64 `json:"stdoutBytes"`
+	StderrBytes  int64 `json:"stderrBytes"`
+	FilesOmitted int64 `json:"filesOmitted,omitempty"`
+
+	DurationMillis  int64 `json:"durationMillis"`
+	CPUMillis       int64 `json:"cpuMillis"`
+	PeakMemoryBytes int64 `json:"peakMemoryBytes"`
+}
+
+// WriteFrame sends a frame in one write.
+func WriteFrame(w io.Writer, frame Frame) error {
+	frame.Version = Version
+	return json.NewEncoder(w).Encode(frame)
+}
+
+// Frames yields the frames in r, each with the length of its line, until r ends. Their content is untrusted.
+func Frames(r io.Reader) iter.Seq2[Frame, int] {
+	return func(yield func(Frame, int) bool) {
+		for line := range lines(r, maxFrameBytes) {
+			var frame Frame
+			if json.Unmarshal(line, &frame) != nil || !frame.valid() {
+				continue
+			}
+			if !yield(frame, len(line)) {
+				return
+			}
+		}
+	}
+}
+
+func (f Frame) valid() bool {
+	if f.Version != Version || f.Instance == "" || len(f.Instance) > 64 || f.Seq < 0 || (f.Seq == 0) != (f.State != nil) {
+		return false
+	}
+	if o := f.Output; o != nil {
+		return (o.Stream == Stdout || o.Stream == Stderr) && o.Offset >= 0 && o.Offset < 1<<60
+	}
+	return true
+}

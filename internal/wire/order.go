@@ -1,0 +1,88 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"iter"
+)
+
+// maxOrderBytes holds the largest job: a full call and its inherited files, encoded.
+const maxOrderBytes = 12 << 20
+
+// Order is a message to the runner. The empty order asks for its State. Every order can be repeated safely.
+type Order struct {
+	// Instance addresses the order. A runner obeys only its own, so a restarted container cannot run a job again.
+	Instance string `json:"instance,omitempty"`
+	// Job is run unless the runner has already taken one, or was cancelled.
+	Job *Job `json:"job,omitempty"`
+	// Cancel kills the tool, or rules out its start.
+	Cancel bool `json:"cancel,omitempty"`
+	// Exit acknowledges the end: the runner may go.
+	Exit bool `json:"exit,omitempty"`
+}
+
+// Job is a call, ready to run.
+type Job struct {
+	Argv  []string `json:"argv"`
+	Env   []string `json:"env,omitempty"`
+	Stdin []byte   `json:"stdin,omitempty"`
+	Files []File   `json:"files,omitempty"`
+	// Outputs are patterns for the files to return. Nil means new or changed, at the top level, and not hidden.
+	Outputs       []string `json:"outputs"`
+	TimeoutMillis int64    `json:"timeoutMillis"`
+	Limits        Limits   `json:"limits"`
+}
+
+// Limits are the limits that the runner enforces or passes on.
+type Limits struct {
+	CPUMillis    int64 `json:"cpuMillis"`
+	MemoryBytes  int64 `json:"memoryBytes"`
+	ScratchBytes int64 `json:"scratchBytes"`
+	OutputBytes  int64 `json:"outputBytes"`
+	Processes    int64 `json:"processes"`
+}
+
+// envelope carries a checksum because two attaches can write at once, and their halves can form valid JSON.
+type envelope struct {
+	Version int             `json:"v"`
+	SHA256  string          `json:"sha256"`
+	Order   json.RawMessage `json:"order"`
+}
+
+// WriteOrder sends an order in one write. It starts with a newline, to end whatever an earlier sender left unfinished.
+func WriteOrder(w io.Writer, order Order) error {
+	body, err := json.Marshal(order)
+	if err != nil {
+		return err
+	}
+	line, err := json.Marshal(envelope{Version: Version, SHA256: Sum(body), Order: body})
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(append([]byte{'\n'}, line...), '\n'))
+	return err
+}
+
+// Orders yields the intact orders in r, until it ends.
+func Orders(r io.Reader) iter.Seq[Order] {
+	return func(yield func(Order) bool) {
+		for line := range lines(r, maxOrderBytes) {
+			var e envelope
+			var order Order
+			if json.Unmarshal(line, &e) != nil || e.Version != Version || e.SHA256 != Sum(e.Order) || json.Unmarshal(e.Order, &order) != nil {
+				continue
+			}
+			if !yield(order) {
+				return
+			}
+		}
+	}
+}
+
+// Sum is the SHA-256 of data, in hex.
+func Sum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
