@@ -32,7 +32,8 @@ func install(dir string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "runner"), self, 0o555)
+	// Writable, since the kubelet runs an init container again when it recreates the Pod's sandbox.
+	return os.WriteFile(filepath.Join(dir, "runner"), self, 0o755)
 }
 
 // guardSelf makes this process safe from a tool that shares its UID.

@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"encoding/binary"
+	"runtime"
+	"testing"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+func TestFilter(t *testing.T) {
+	program, err := compile(rules())
+	if err != nil {
+		t.Fatal(err)
+	}
+	vm, err := bpf.NewVM(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
+	type args = [6]uint64
+	for name, c := range map[string]struct {
+		arch, call uint32
+		args       args
+		want       uint32
+	}{
+		"a call without a rule is allowed":      {native, unix.SYS_READ, args{}, allow},
+		"i386 is refused":                       {unix.AUDIT_ARCH_I386, unix.SYS_READ, args{}, fail(unix.ENOSYS)},
+		"32-bit ARM is refused":                 {unix.AUDIT_ARCH_ARM, unix.SYS_READ, args{}, fail(unix.ENOSYS)},
+		"x32 is refused":                        {native, 0x40000000 | unix.SYS_SOCKET, args{unix.AF_UNIX}, fail(unix.ENOSYS)},
+		"a Unix socket is allowed":              {native, unix.SYS_SOCKET, args{unix.AF_UNIX}, allow},
+		"an IPv6 socket is denied":              {native, unix.SYS_SOCKET, args{unix.AF_INET6}, fail(unix.EACCES)},
+		"a vsock is denied":                     {native, unix.SYS_SOCKET, args{unix.AF_VSOCK}, fail(unix.EACCES)},
+		"an int's upper half is ignored":        {native, unix.SYS_SOCKET, args{unix.AF_UNIX<<32 | unix.AF_INET}, fail(unix.EACCES)},
+		"a pair of other sockets is denied":     {native, unix.SYS_SOCKETPAIR, args{unix.AF_TIPC}, fail(unix.EACCES)},
+		"io_uring is absent":                    {native, unix.SYS_IO_URING_SETUP, args{}, fail(unix.ENOSYS)},
+		"another process's limits can be read":  {native, unix.SYS_PRLIMIT64, args{1, 0, 0, 8}, allow},
+		"a pointer's upper half counts":         {native, unix.SYS_PRLIMIT64, args{1, 0, 1 << 32}, fail(unix.EPERM)},
+		"a process can lower its own priority":  {native, unix.SYS_SETPRIORITY, args{unix.PRIO_PROCESS, 0}, allow},
+		"the priority of the UID cannot change": {native, unix.SYS_SETPRIORITY, args{unix.PRIO_USER, 0}, fail(unix.EPERM)},
+		"another's scheduler cannot change":     {native, unix.SYS_SCHED_SETSCHEDULER, args{2}, fail(unix.EPERM)},
+		"a pidfd takes a plain signal":          {native, unix.SYS_PIDFD_SEND_SIGNAL, args{3, 9}, allow},
+		"a pidfd takes no siginfo":              {native, unix.SYS_PIDFD_SEND_SIGNAL, args{3, 9, 8}, fail(unix.EPERM)},
+		"F_SETSIG is refused":                   {native, unix.SYS_FCNTL, args{3, unix.F_SETSIG}, fail(unix.EPERM)},
+		"the rest of fcntl is allowed":          {native, unix.SYS_FCNTL, args{3, unix.F_SETFL}, allow},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The VM loads big-endian words, where the kernel loads native ones from a little-endian struct.
+			words := []uint32{c.call, c.arch, 0, 0}
+			for _, arg := range c.args {
+				words = append(words, uint32(arg), uint32(arg>>32))
+			}
+			data, _ := binary.Append(nil, binary.BigEndian, words)
+			if got, err := vm.Run(data); err != nil || uint32(got) != c.want {
+				t.Errorf("got %#x, %v; want %#x", got, err, c.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,69 @@
+// Command probe is the tool of the runner's tests, for what a shell cannot do. It prints what the kernel answered.
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func socket(family, kind int) func() error {
+	return func() error {
+		_, err := unix.Socket(family, kind, 0)
+		return err
+	}
+}
+
+var probes = map[string]func() error{
+	"unix":    socket(unix.AF_UNIX, unix.SOCK_STREAM),
+	"tcp":     socket(unix.AF_INET, unix.SOCK_STREAM),
+	"udp":     socket(unix.AF_INET, unix.SOCK_DGRAM),
+	"netlink": socket(unix.AF_NETLINK, unix.SOCK_RAW),
+
+	"prlimit-self": func() error { return unix.Prlimit(0, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
+	"prlimit":      func() error { return unix.Prlimit(1, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
+	"renice":       func() error { return unix.Setpriority(unix.PRIO_PROCESS, 1, 19) },
+	"sigqueue": func() error {
+		const siQueue = -1
+		info := unix.Siginfo{Code: siQueue}
+		if _, _, errno := unix.Syscall(unix.SYS_RT_SIGQUEUEINFO, 1, uintptr(unix.SIGURG), uintptr(unsafe.Pointer(&info))); errno != 0 {
+			return errno
+		}
+		return nil
+	},
+	// The kernel checks permission before the address, which is unmapped.
+	"memory": func() error {
+		_, err := unix.ProcessVMReadv(1, []unix.Iovec{{Base: new(byte), Len: 1}}, []unix.RemoteIovec{{Base: 1, Len: 1}}, 0)
+		if err == unix.EFAULT {
+			return nil
+		}
+		return err
+	},
+	"signals": func() error {
+		for range 2000 {
+			for signal := range syscall.Signal(65) {
+				if err := unix.Kill(1, signal); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	},
+}
+
+func main() {
+	// "probe parent NAME" stands in for a runner without guards.
+	if os.Args[1] == "parent" {
+		child := exec.Command(os.Args[0], os.Args[2])
+		child.Stdout = os.Stdout
+		if child.Run() != nil {
+			os.Exit(1)
+		}
+		return
+	}
+	fmt.Print(probes[os.Args[1]]())
+}
