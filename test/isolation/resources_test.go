@@ -1,0 +1,61 @@
+package isolation
+
+import (
+	"testing"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/harness"
+)
+
+func TestMemoryIsLimited(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	const allocate = "print(len(b'x' * 500_000_000))"
+	harness.Expect(t, ns.Run(t, harness.Python(allocate))).
+		Failed(v1alpha1.ReasonOutOfMemory).ExitCode(137).Stdout("").MessageHas("limits.memory")
+	checkControl(t, ns, allocate, "500000000\n")
+}
+
+func TestScratchIsLimited(t *testing.T) {
+	t.Parallel()
+	// Two files, so that the folder's size stops them and not the limit on one file.
+	const fill = "os.makedirs(d, exist_ok=True)\ntry:\n for n in 'ab':\n  with open(d + n, 'wb') as f: f.write(bytes(40 << 20))\n" +
+		"finally:\n for n in 'ab': os.remove(d + n)"
+	checkProbes(t, harness.NewNamespace(t), nil, []probe{
+		{"/work fills up", "d = '/work/'\n" + fill, "ENOSPC"},
+		{"/tmp fills up", "d = '/tmp/'\n" + fill, "ENOSPC"},
+	})
+}
+
+func TestThreadsAreLimitedPerExecution(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	const startThreads = `
+import sys, threading
+try:
+    for _ in range(int(sys.argv[1])):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+except RuntimeError as e:
+    print(e)
+print(threading.active_count())
+`
+	greedy := ns.Hold(t, harness.Python(startThreads+harness.PythonHold).Args("200"))
+	harness.Expect(t, ns.Run(t, harness.Python(startThreads).Args("50"))).Completed().Stdout("51\n")
+	harness.Expect(t, greedy.Release(t)).Completed().Stdout("can't start new thread\n64\n")
+	checkControl(t, ns, startThreads, "201\n", "200")
+}
+
+func TestTimeIsLimited(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	const spin = `
+import signal, sys, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+end = time.monotonic() + float(sys.argv[1])
+while time.monotonic() < end: pass
+print("survived")
+`
+	harness.Expect(t, ns.Run(t, harness.Python(spin).Args("inf").Timeout(1))).
+		Failed(v1alpha1.ReasonTimedOut).ExitCode(137).Stdout("")
+	checkControl(t, ns, spin, "survived\n", "2")
+}
