@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
+
+	"github.com/toolcell/toolcell/internal/sandbox"
+)
+
+const autoDelivery sandbox.Delivery = "auto"
+
+type flags struct {
+	settings     sandbox.Settings
+	namespace    string
+	maxStarting  int
+	leaderElect  bool
+	probeAddress string
+}
+
+func (f *flags) bind(set *flag.FlagSet) {
+	s := &f.settings
+	set.StringVar(&s.RunnerImage, "runner-image", "", "image that holds the runner (required)")
+	set.StringVar((*string)(&s.Delivery), "runner-delivery", string(autoDelivery),
+		"how the runner gets into a Pod: image-volume, init-container, or auto for an image volume from Kubernetes 1.36")
+	set.Func("runner-pull-secrets", "comma-separated Secrets, in each execution's namespace, for pulling the runner image", list(&s.PullSecrets))
+	set.Func("uid-range", "FIRST-LAST: the UIDs that Pods are given (default 1000000000-1999999999, or 10000-65000 with --user-namespaces)", func(text string) error {
+		if _, err := fmt.Sscanf(text+"\n", "%d-%d\n", &s.FirstUID, &s.LastUID); err != nil || s.FirstUID < 1 || s.LastUID < s.FirstUID || s.LastUID >= 1<<31 {
+			return errors.New("must be FIRST-LAST, within 1-2147483647")
+		}
+		return nil
+	})
+	set.BoolVar(&s.UserNamespaces, "user-namespaces", false, "give each Pod a user namespace (hostUsers: false)")
+	set.IntVar(&f.maxStarting, "max-starting", 16, "how many executions' Pods may be starting at once")
+	set.StringVar(&f.namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
+	set.BoolVar(&f.leaderElect, "leader-elect", true, "elect a leader among the replicas")
+	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
+}
+
+func list(into *[]string) func(string) error {
+	return func(text string) error {
+		*into = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+		return nil
+	}
+}
+
+// complete checks the flags, and settles the defaults that depend on other flags or on the cluster.
+func (f *flags) complete(server discovery.ServerVersionInterface) error {
+	s := &f.settings
+	switch {
+	case s.RunnerImage == "":
+		return errors.New("--runner-image is required")
+	case f.namespace == "":
+		return errors.New("--namespace is required outside a Pod")
+	case f.maxStarting < 1:
+		return errors.New("--max-starting must be at least 1")
+	case s.UserNamespaces && s.LastUID > 65535:
+		return errors.New("--uid-range must end below 65536 with --user-namespaces, since a Pod is mapped no more")
+	case s.LastUID == 0 && s.UserNamespaces:
+		s.FirstUID, s.LastUID = 10_000, 65_000
+	case s.LastUID == 0:
+		s.FirstUID, s.LastUID = 1_000_000_000, 1_999_999_999
+	}
+
+	switch s.Delivery {
+	case sandbox.ImageVolume, sandbox.InitContainer:
+		return nil
+	case autoDelivery:
+		info, err := server.ServerVersion()
+		if err != nil {
+			return fmt.Errorf("reading the cluster's version: %w", err)
+		}
+		s.Delivery = sandbox.InitContainer
+		if v, err := version.ParseGeneric(info.GitVersion); err == nil && v.AtLeast(version.MajorMinor(1, 36)) {
+			s.Delivery = sandbox.ImageVolume
+		}
+		return nil
+	}
+	return fmt.Errorf("--runner-delivery must be auto, image-volume or init-container, not %q", s.Delivery)
+}

@@ -1,0 +1,104 @@
+// Command manager is the Toolcell operator.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"log/slog"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/controllers"
+	"github.com/toolcell/toolcell/internal/link"
+)
+
+func main() {
+	var f flags
+	f.bind(flag.CommandLine)
+	verbosity := flag.Int("v", 0, "log verbosity")
+	flag.Parse()
+	// Not controller-runtime's zap logger: it samples, and would drop audit lines in a burst.
+	ctrl.SetLogger(logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.Level(-*verbosity)})))
+	klog.SetLogger(ctrl.Log)
+
+	if err := run(ctrl.SetupSignalHandler(), &f); err != nil {
+		ctrl.Log.Error(err, "the manager stopped")
+		os.Exit(1)
+	}
+}
+
+// Leader election, in the manager's own namespace.
+// +kubebuilder:rbac:namespace=toolcell-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=events,verbs=create;patch
+
+func run(ctx context.Context, f *flags) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	scheme := runtime.NewScheme()
+	cache, err := controllers.CacheOptions()
+	if err := errors.Join(err, f.complete(clientset.Discovery()), clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+
+	manager, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                  scheme,
+		Cache:                   cache,
+		Metrics:                 metricsserver.Options{BindAddress: "0"},
+		HealthProbeBindAddress:  f.probeAddress,
+		LeaderElection:          f.leaderElect,
+		LeaderElectionID:        "toolcell-manager",
+		LeaderElectionNamespace: f.namespace,
+		// With these, a standby takes over within about a second of a shutdown.
+		LeaderElectionReleaseOnCancel: true,
+		RetryPeriod:                   new(time.Second),
+	})
+	if err != nil {
+		return err
+	}
+
+	cluster := controllers.Cluster{
+		Client:    manager.GetClient(),
+		Live:      manager.GetAPIReader(),
+		Links:     link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
+		Clock:     clock.RealClock{},
+		Settings:  f.settings,
+		Namespace: f.namespace,
+	}
+	if err := errors.Join(
+		controllers.NewExecutionReconciler(cluster, manager.GetEventRecorder("toolcell"), f.maxStarting).SetupWithManager(ctx, manager),
+		manager.AddHealthzCheck("ping", healthz.Ping),
+		manager.AddReadyzCheck("cache", cacheSynced(manager)),
+	); err != nil {
+		return err
+	}
+	return manager.Start(ctx)
+}
+
+// cacheSynced holds a rollout back until the new replica could take over.
+func cacheSynced(manager ctrl.Manager) healthz.Checker {
+	return func(request *http.Request) error {
+		if !manager.GetCache().WaitForCacheSync(request.Context()) {
+			return errors.New("the cache is still filling")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,2 @@
+resources:
+- bases/toolcell.dev_toolexecutions.yaml

@@ -1,0 +1,9 @@
+namespace: toolcell-system
+labels:
+- pairs:
+    app.kubernetes.io/part-of: toolcell
+resources:
+- namespace.yaml
+- ../crd
+- ../rbac
+- ../manager

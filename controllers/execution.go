@@ -1,0 +1,91 @@
+package controllers
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/internal/link"
+	"github.com/toolcell/toolcell/internal/queue"
+	"github.com/toolcell/toolcell/internal/sandbox"
+)
+
+// Links is what a reconciler needs of package link.
+type Links interface {
+	Follow(*corev1.Pod, link.Want)
+	View(types.UID) link.View
+	Close(types.UID)
+}
+
+// Cluster is what the reconcilers share.
+type Cluster struct {
+	// Client reads from the cache, and Live from the API server.
+	Client   client.Client
+	Live     client.Reader
+	Links    Links
+	Clock    clock.PassiveClock
+	Settings sandbox.Settings
+	// Namespace is the manager's own, where nothing runs.
+	Namespace string
+}
+
+// ExecutionReconciler takes each ToolExecution from its creation to its deletion.
+type ExecutionReconciler struct {
+	Cluster
+	recorder events.EventRecorder
+	queue    *queue.Queue
+	waker    waker
+	memory   memory
+
+	restoring sync.Mutex
+	restored  bool
+}
+
+// NewExecutionReconciler returns a reconciler that lets maxStarting Pods start at once.
+func NewExecutionReconciler(cluster Cluster, recorder events.EventRecorder, maxStarting int) *ExecutionReconciler {
+	r := &ExecutionReconciler{Cluster: cluster, recorder: recorder}
+	r.queue = queue.New(maxStarting, r.waker.wake)
+	return r
+}
+
+// +kubebuilder:rbac:groups=toolcell.dev,resources=toolexecutions,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=toolcell.dev,resources=toolexecutions/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods/attach,verbs=get;create
+// +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=list;watch;create;update
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Reconcile takes steps until the execution has to wait. It never waits on a tool itself.
+func (r *ExecutionReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	if err := r.restoreQueue(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+	o, err := r.observe(ctx, request.NamespacedName)
+	for err == nil && o != nil {
+		var rest *time.Time
+		if rest, err = next(o, r.Clock.Now()).take(ctx, r, o); err == nil && rest != nil {
+			return r.requeueAt(*rest), nil
+		}
+	}
+	// Someone else wrote first. The watch will bring their version, and another reconcile.
+	if apierrors.IsConflict(err) {
+		return ctrl.Result{RequeueAfter: time.Second}, nil
+	}
+	return ctrl.Result{}, err
+}
+
+func (c Cluster) requeueAt(t time.Time) ctrl.Result {
+	if t.IsZero() {
+		return ctrl.Result{}
+	}
+	return ctrl.Result{RequeueAfter: max(t.Sub(c.Clock.Now()), time.Millisecond)}
+}

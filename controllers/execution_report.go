@@ -1,0 +1,44 @@
+package controllers
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/result"
+)
+
+// report tells of a status that was just stored. Each Event is a write to etcd, so an untroubled call makes one.
+func (r *ExecutionReconciler) report(ctx context.Context, before *v1alpha1.ToolExecutionStatus, execution *v1alpha1.ToolExecution) {
+	status := &execution.Status
+	if status.Reason == v1alpha1.ReasonStarting {
+		if reason := result.Obstacle(*status).Reason; reason != v1alpha1.ReasonStarting && reason != result.Obstacle(*before).Reason {
+			r.recorder.Eventf(execution, nil, corev1.EventTypeWarning, string(reason), "Start", "%s", status.Message)
+		}
+	}
+	if !status.Finished() {
+		return
+	}
+	kind := corev1.EventTypeWarning
+	if status.Phase == v1alpha1.PhaseSucceeded {
+		kind = corev1.EventTypeNormal
+	}
+	r.recorder.Eventf(execution, nil, kind, string(status.Reason), "Finish", "%s", status.Message)
+	audit(ctx, execution)
+}
+
+// audit logs what ran, where and with what outcome. It holds a hash of the call, and none of its content.
+func audit(ctx context.Context, execution *v1alpha1.ToolExecution) {
+	status, tool := &execution.Status, ""
+	if execution.Spec.ToolRef != nil {
+		tool = execution.Spec.ToolRef.Name
+	}
+	log.FromContext(ctx).WithName("audit").Info("execution finished",
+		"uid", execution.UID, "tool", tool, "phase", status.Phase, "reason", status.Reason,
+		"started", meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStarted).Status,
+		"exitCode", status.ExitCode, "stdoutBytes", status.StdoutBytes, "stderrBytes", status.StderrBytes,
+		"usage", status.Usage, "egress", status.Egress, "receipt", status.Receipt)
+}

@@ -1,0 +1,188 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/link"
+	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/queue"
+	"github.com/toolcell/toolcell/internal/sandbox"
+)
+
+// A step is one thing to do for an execution. If it returns a time, the reconcile rests until then, or until
+// something happens; the zero time sets no alarm. Otherwise the next step is decided at once.
+type step interface {
+	take(context.Context, *ExecutionReconciler, *observed) (rest *time.Time, _ error)
+}
+
+// store writes a status: the commit, or the result.
+type store struct{ status v1alpha1.ToolExecutionStatus }
+
+func (s store) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	return nil, r.writeStatus(ctx, o, s.status)
+}
+
+// wait shows what an execution waits for, and keeps its link and its place in the queue up to date.
+type wait struct {
+	status       v1alpha1.ToolExecutionStatus
+	want         *link.Want
+	stage        queue.Stage
+	outsideQueue bool
+	until        time.Time
+}
+
+func (w wait) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	if w.want != nil {
+		key := o.key
+		w.want.Wake = func() { r.waker.wake(key) }
+		r.Links.Follow(o.pod, *w.want)
+	}
+	switch {
+	case w.outsideQueue:
+		r.queue.Leave(o.key)
+	case w.stage != queue.Waiting:
+		r.queue.Set(ticket(o.execution), w.stage)
+	}
+	if !equality.Semantic.DeepEqual(&w.status, o.status()) {
+		if err := r.writeStatus(ctx, o, w.status); err != nil {
+			return nil, err
+		}
+	}
+	// Before the commit, another leader may yet commit to any Pod of this execution.
+	return &w.until, r.deletePods(ctx, o, func(pod *corev1.Pod) bool {
+		return pod != o.pod && (o.committed() || !sandbox.Serves(pod, o.execution))
+	})
+}
+
+// acquire gets the execution a Pod, if it is its turn.
+type acquire struct{}
+
+func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	if o.status().AdmissionTime == nil {
+		var admitted bool
+		if admitted, o.queued = r.queue.Admit(ticket(o.execution), o.maxConcurrent); !admitted {
+			return nil, nil
+		}
+	}
+	pod := r.Settings.ColdPod(o.execution, o.plan)
+	r.memory.update(o.key, func(m *recollection) { m.pod = pod.Name })
+	err := r.createPod(ctx, pod)
+	switch {
+	case err == nil:
+		o.pod, o.pods = pod, append(o.pods, pod)
+		r.inspectPod(o)
+	case apierrors.IsAlreadyExists(err):
+		o.obstacle = sandbox.Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start", pod.Name)
+	case sandbox.Refused(err) != nil:
+		o.obstacle = sandbox.Refused(err)
+	default:
+		// Shown rather than only retried, so that a broken webhook names itself and the start timeout runs.
+		o.obstacle = sandbox.Waiting(v1alpha1.ReasonPodRejected, "the Pod could not be created: %v", err)
+	}
+	return nil, nil
+}
+
+// discard deletes a Pod that has had no job and is of no use.
+type discard struct{}
+
+func (discard) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	useless := o.pod
+	if err := r.deletePods(ctx, o, func(pod *corev1.Pod) bool { return pod == useless }); err != nil {
+		return nil, err
+	}
+	return new(r.Clock.Now()), nil
+}
+
+// release frees all that a finished or deleted execution held, and deletes one that has expired.
+type release struct {
+	expired bool
+	until   time.Time
+}
+
+func (s release) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	if err := r.deletePods(ctx, o, func(*corev1.Pod) bool { return true }); err != nil {
+		return nil, err
+	}
+	r.queue.Leave(o.key)
+	if !s.expired {
+		return &s.until, nil
+	}
+	// The precondition respects a TTL that was raised a moment ago.
+	unchanged := client.Preconditions{UID: &o.execution.UID, ResourceVersion: &o.execution.ResourceVersion}
+	return &s.until, client.IgnoreNotFound(r.Client.Delete(ctx, o.execution, unchanged))
+}
+
+// writeStatus is the only write to an execution's status. It fails with a conflict unless the execution is as observed.
+func (r *ExecutionReconciler) writeStatus(ctx context.Context, o *observed, status v1alpha1.ToolExecutionStatus) error {
+	// The API server takes only the status from this object, so the call need not be sent back.
+	written := &v1alpha1.ToolExecution{
+		ObjectMeta: metav1.ObjectMeta{Namespace: o.key.Namespace, Name: o.key.Name, UID: o.execution.UID, ResourceVersion: o.execution.ResourceVersion},
+		Status:     *status.DeepCopy(),
+	}
+	err := r.Client.Status().Update(ctx, written)
+	if apierrors.IsNotFound(err) {
+		return errOvertaken
+	}
+	if err != nil {
+		if plan.EncodedSize(o.execution) > plan.MaxObjectBytes && status.Finished() && !apierrors.IsConflict(err) {
+			return errors.Join(err, r.dropOversized(ctx, o.execution, status))
+		}
+		return err
+	}
+	before := o.execution
+	o.execution, o.lastWrite = written, r.Clock.Now()
+	r.memory.update(o.key, func(m *recollection) { m.uid, m.version, m.written = written.UID, written.ResourceVersion, o.lastWrite })
+	r.report(ctx, &before.Status, written)
+	return nil
+}
+
+// dropOversized deletes an execution that fills etcd's limit by itself. It can never hold an answer, and its
+// deletion at least ends the caller's wait.
+func (r *ExecutionReconciler) dropOversized(ctx context.Context, execution *v1alpha1.ToolExecution, status v1alpha1.ToolExecutionStatus) error {
+	if status.Reason != v1alpha1.ReasonInvalidInput {
+		return nil
+	}
+	r.recorder.Eventf(execution, nil, corev1.EventTypeWarning, string(status.Reason), "Delete", "%s", status.Message)
+	return r.Client.Delete(ctx, execution, client.Preconditions{UID: &execution.UID})
+}
+
+// errOvertaken says that what was observed is out of date.
+var errOvertaken = apierrors.NewConflict(v1alpha1.GroupVersion.WithResource("toolexecutions").GroupResource(), "", errors.New("it has changed"))
+
+// deletePods deletes the execution's Pods that are unwanted.
+func (r *ExecutionReconciler) deletePods(ctx context.Context, o *observed, unwanted func(*corev1.Pod) bool) error {
+	for _, pod := range slices.Clone(o.pods) {
+		if !unwanted(pod) {
+			continue
+		}
+		// A commit or a result rules the Pod out for good. Anything less may be a stale read.
+		if settled := sandbox.Serves(pod, o.execution) && (o.committed() || o.status().Finished()); !settled {
+			live, err := find[v1alpha1.ToolExecution](ctx, r.Live, o.key)
+			if err != nil {
+				return err
+			}
+			if sandbox.Serves(pod, live) && (o.execution == nil || live.ResourceVersion != o.execution.ResourceVersion) {
+				return errOvertaken
+			}
+		}
+		if err := r.deletePod(ctx, pod, client.Preconditions{UID: &pod.UID}); err != nil {
+			return err
+		}
+		r.memory.update(o.key, func(m *recollection) {
+			if m.deleted = pod.UID; m.pod == pod.Name {
+				m.pod = ""
+			}
+		})
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/sandbox"
+)
+
+// The cache's indexes.
+const (
+	// byExecution finds Pods by the name of their execution.
+	byExecution = "execution"
+	// byNeed finds the executions that have yet to start, by the things that they depend on.
+	byNeed = "need"
+)
+
+func indexByExecution(object client.Object) []string {
+	if name := object.GetAnnotations()[sandbox.ExecutionKey]; name != "" {
+		return []string{name}
+	}
+	return nil
+}
+
+func indexByNeed(object client.Object) (needs []string) {
+	execution := object.(*v1alpha1.ToolExecution)
+	if phase := execution.Status.Phase; phase != "" && phase != v1alpha1.PhasePending {
+		return nil
+	}
+	for _, from := range execution.Spec.Call.FilesFrom {
+		needs = append(needs, "execution/"+from.Execution)
+	}
+	return needs
+}
+
+func options() controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: 16,
+		// An agent is waiting, so the back-off after an error stays short, and no bucket is shared between objects.
+		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, 3*time.Second),
+		ReconciliationTimeout: time.Minute,
+		// A standby keeps its cache filled, to take over at once.
+		EnableWarmup: new(true),
+	}
+}
+
+// SetupWithManager registers the reconciler, its indexes and its watches.
+func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl.Manager) error {
+	_, policiesErr := manager.GetCache().GetInformer(ctx, &networkingv1.NetworkPolicy{})
+	if err := errors.Join(
+		policiesErr,
+		manager.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, byExecution, indexByExecution),
+		manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.ToolExecution{}, byNeed, indexByNeed),
+	); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(manager).
+		For(&v1alpha1.ToolExecution{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(executionOfPod)).
+		Watches(&v1alpha1.ToolExecution{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, source client.Object) []ctrl.Request {
+			return r.needing(ctx, source.GetNamespace(), "execution/"+source.GetName())
+		})).
+		WatchesRawSource(&r.waker).
+		WithOptions(options()).
+		Complete(r)
+}
+
+func executionOfPod(_ context.Context, pod client.Object) (requests []ctrl.Request) {
+	for _, name := range indexByExecution(pod) {
+		requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: pod.GetNamespace(), Name: name}})
+	}
+	return requests
+}
+
+func (r *ExecutionReconciler) needing(ctx context.Context, namespace, need string) (requests []ctrl.Request) {
+	var executions v1alpha1.ToolExecutionList
+	if err := r.Client.List(ctx, &executions, client.InNamespace(namespace), client.MatchingFields{byNeed: need}, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "cannot list the executions that wait", "for", need)
+	}
+	for i := range executions.Items {
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&executions.Items[i])})
+	}
+	return requests
+}
