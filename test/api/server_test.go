@@ -51,10 +51,10 @@ func withServer(run func()) (err error) {
 }
 
 // tryCreate sends a spec as a person would write it: the inside of a YAML flow mapping, untouched by our Go types.
-func tryCreate(t *testing.T, kind, spec string) (*unstructured.Unstructured, error) {
+func tryCreate(t *testing.T, spec string) (*unstructured.Unstructured, error) {
 	t.Helper()
 	object := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte("{apiVersion: toolcell.dev/v1alpha1, kind: "+kind+
+	if err := yaml.Unmarshal([]byte("{apiVersion: toolcell.dev/v1alpha1, kind: ToolExecution"+
 		", metadata: {namespace: default, generateName: test-}, spec: {"+spec+"}}"), object); err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +64,7 @@ func tryCreate(t *testing.T, kind, spec string) (*unstructured.Unstructured, err
 // createExecution returns what a Go client reads back.
 func createExecution(t *testing.T, spec string) *v1alpha1.ToolExecution {
 	t.Helper()
-	object, err := tryCreate(t, "ToolExecution", spec)
+	object, err := tryCreate(t, spec)
 	if err != nil {
 		t.Fatal(err)
 	}

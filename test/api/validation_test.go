@@ -43,7 +43,7 @@ func TestInvalidExecutionIsRefused(t *testing.T) {
 		{"a TTL below -1", sandbox + ", ttlSecondsAfterFinished: -2", "ttlSecondsAfterFinished", "greater than or equal to -1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := tryCreate(t, "ToolExecution", c.spec)
+			_, err := tryCreate(t, c.spec)
 			wantRefusal(t, err, c.field, c.says)
 		})
 	}
@@ -57,7 +57,7 @@ func TestValidExecutionIsAccepted(t *testing.T) {
 		"a script of the full size": withCall("script: " + strings.Repeat("x", v1alpha1.MaxCallBytes)),
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := tryCreate(t, "ToolExecution", spec); err != nil {
+			if _, err := tryCreate(t, spec); err != nil {
 				t.Errorf("%.500v", err)
 			}
 		})
@@ -90,7 +90,7 @@ func TestLimitsAreTakenAsPeopleTypeThem(t *testing.T) {
 
 // A schema default would override a Tool's value.
 func TestSchemaDefaultsNothingButAnEmptyCall(t *testing.T) {
-	object, err := tryCreate(t, "ToolExecution", "toolRef: {name: python}")
+	object, err := tryCreate(t, "toolRef: {name: python}")
 	if err != nil {
 		t.Fatal(err)
 	}

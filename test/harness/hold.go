@@ -24,6 +24,7 @@ type Held struct {
 }
 
 // Hold creates an execution, and returns once its script has reached the hold. The timeout defaults to 5 minutes.
+// It looks with kubectl exec, whose threads count against the tool's process limit while they last.
 func (ns *Namespace) Hold(t testing.TB, b *Builder) *Held {
 	t.Helper()
 	if b.Spec.Call.TimeoutSeconds == nil {

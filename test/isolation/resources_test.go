@@ -1,6 +1,8 @@
 package isolation
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -27,10 +29,7 @@ func TestScratchIsLimited(t *testing.T) {
 	})
 }
 
-func TestThreadsAreLimitedPerExecution(t *testing.T) {
-	t.Parallel()
-	ns := harness.NewNamespace(t)
-	const startThreads = `
+const startThreads = `
 import sys, threading
 try:
     for _ in range(int(sys.argv[1])):
@@ -39,10 +38,26 @@ except RuntimeError as e:
     print(e)
 print(threading.active_count())
 `
+
+const threadRefused = "can't start new thread\n"
+
+func TestThreadsAreLimitedPerExecution(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
 	greedy := ns.Hold(t, harness.Python(startThreads+harness.PythonHold).Args("200"))
 	harness.Expect(t, ns.Run(t, harness.Python(startThreads).Args("50"))).Completed().Stdout("51\n")
-	harness.Expect(t, greedy.Release(t)).Completed().Stdout("can't start new thread\n64\n")
+
+	released := greedy.Release(t)
+	threads, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(released.Status.Stdout, threadRefused)))
+	harness.Expect(t, released).Completed().That(err == nil && threads <= 64, "a refusal within the limit of 64")
 	checkControl(t, ns, startThreads, "201\n", "200")
+}
+
+// The runner and the Pod's pause container have the tool's UID, and Linux counts threads per UID.
+func TestToolGetsAllOfItsProcessLimit(t *testing.T) {
+	t.Parallel()
+	call := harness.Python(startThreads).Args("200").Limits(v1alpha1.Limits{Processes: new(int32(4))})
+	harness.Expect(t, harness.NewNamespace(t).Run(t, call)).Completed().Stdout(threadRefused + "4\n")
 }
 
 func TestTimeIsLimited(t *testing.T) {
