@@ -85,6 +85,7 @@ func (l *link) view() View {
 	defer l.mu.Unlock()
 	view := l.known
 	view.Frames, view.Taken = slices.Clip(view.Frames), l.last > 0
+	view.Drained = view.Drained || (l.gone && l.want.Drain) // The log went with the Pod.
 	if l.end != nil && (!l.missing() || l.gapsFinal || l.gone || view.Drained) {
 		view.End = l.end.End
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
+// maxSize keeps a size within the 13 digits that the schema allows it in the receipt.
+const maxSize = 1 << 43
+
 // resolveLimits fills in the defaults and checks the ranges. Its errors begin with the field at fault.
 func resolveLimits(given *v1alpha1.Limits) (wire.Limits, error) {
 	l := ptr.Deref(given, v1alpha1.Limits{})
@@ -29,8 +32,8 @@ func resolveLimits(given *v1alpha1.Limits) (wire.Limits, error) {
 		resolved    *int64
 	}{
 		// The runner lives within the memory limit too.
-		{"memory", cmp.Or(l.Memory, "256Mi"), 32 << 20, 1 << 44, &limits.MemoryBytes},
-		{"scratch", cmp.Or(l.Scratch, "64Mi"), 1 << 20, 1 << 44, &limits.ScratchBytes},
+		{"memory", cmp.Or(l.Memory, "256Mi"), 32 << 20, maxSize, &limits.MemoryBytes},
+		{"scratch", cmp.Or(l.Scratch, "64Mi"), 1 << 20, maxSize, &limits.ScratchBytes},
 		{"output", cmp.Or(l.Output, "256Ki"), 1, 1 << 20, &limits.OutputBytes},
 	} {
 		bytes, err := size.given.Bytes()

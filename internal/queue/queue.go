@@ -46,7 +46,9 @@ type entry struct {
 	stage   Stage
 }
 
-func compare(a, b *entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.arrival, b.arrival)) }
+func compare(a, b *entry) int {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.arrival, b.arrival))
+}
 
 type namespace struct {
 	waiting []*entry // oldest first
@@ -125,7 +127,8 @@ func (q *Queue) Count(stage Stage) int {
 
 func (q *Queue) enter(t Ticket) (*entry, *namespace) {
 	if q.namespaces[t.Key.Namespace] == nil {
-		q.namespaces[t.Key.Namespace] = &namespace{}
+		// It joins the back of the round, or namespaces that keep emptying would starve one that never does.
+		q.namespaces[t.Key.Namespace] = &namespace{lastServed: q.ticks}
 	}
 	e := q.entries[t.Key]
 	if e == nil {

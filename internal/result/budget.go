@@ -17,7 +17,7 @@ import (
 func budget(execution *v1alpha1.ToolExecution) int {
 	rest := *execution
 	rest.Status = Status{}
-	return plan.MaxObjectBytes - plan.EncodedSize(&rest)
+	return max(plan.MaxObjectBytes-plan.EncodedSize(&rest)-len(`,"status":`), 0)
 }
 
 // output is all that a tool produced.
@@ -46,15 +46,16 @@ func gather(frames []wire.Frame, end wire.End) output {
 	return o
 }
 
-// fill adds the output to s, within limit raw bytes and room encoded ones. The list of files comes first, then the
-// streams, then the files' content.
+// fill adds the output to s, within limit raw bytes and room encoded ones. The list of files may take a quarter of the
+// room. Then come the streams, and then the files' content.
 func (o output) fill(s Status, limit, room int) Status {
 	setStreams(&s, o.stdout.keep(0), o.stderr.keep(0))
 	s.Files, s.FilesOmitted = nil, o.filesOmitted
+	withList := min(room, plan.EncodedSize(s)+room/4)
 	for _, f := range o.files {
 		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f)})
 	}
-	for len(s.Files) > 0 && plan.EncodedSize(s) > room {
+	for len(s.Files) > 0 && plan.EncodedSize(s) > withList {
 		s.Files, s.FilesOmitted = s.Files[:len(s.Files)-1], s.FilesOmitted+1
 	}
 

@@ -31,8 +31,9 @@ type Interruption struct {
 func (r Run) Progress() Status {
 	s, o, room := r.Execution.Status, r.output(wire.End{}), budget(r.Execution)
 	live := func(s stream, n int) kept { return show(trimEnd(s.head[:min(len(s.head), n)])) }
-	// A quarter is what the head of a stream is sure to get: half of the stream's half.
-	largestFitting(min(int(r.Plan.Shape.Limits.OutputBytes/4), room/4/8, maxLiveBytes), func(n int) bool {
+	// A quarter is what the head of a stream is sure to get: half of the stream's half. The streams are sure of
+	// half of the room, and a byte takes at most 8 to encode.
+	largestFitting(min(int(r.Plan.Shape.Limits.OutputBytes/4), room/2/8/4, maxLiveBytes), func(n int) bool {
 		setStreams(&s, live(o.stdout, n), live(o.stderr, n))
 		return plan.EncodedSize(s) <= room
 	})

@@ -3,6 +3,8 @@ package runner_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/toolcell/toolcell/internal/wire"
 )
 
 func TestGuards(t *testing.T) {
@@ -35,6 +37,14 @@ func TestTheRunnerSurvivesAStormOfEverySignal(t *testing.T) {
 	}
 	if sandboxed(workDir(t), nil, probePath, "parent", "signals").Run() == nil {
 		t.Error("a PID 1 without guards survives too")
+	}
+}
+
+func TestTheTimeoutHoldsInAStormOfSignals(t *testing.T) {
+	job := shell("while :; do " + probePath + " signals; done")
+	job.TimeoutMillis = 500
+	if o := start(t).run(job); o.Cause != wire.TimedOut {
+		t.Errorf("got %+v", o)
 	}
 }
 

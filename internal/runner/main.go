@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,6 +52,20 @@ func guardSelf() error {
 	runtime.GOMAXPROCS(1)
 	debug.SetMemoryLimit(16 << 20)
 	reserveThreads(6)
+	return nil
+}
+
+// ignoreRealTimeSignals has the kernel drop the signals that queue up, since a flood of them would keep the runner in
+// its handlers. Call it once the launcher has started, or the tool inherits this.
+func ignoreRealTimeSignals() error {
+	const first, last, setSize = 32, 64, 8
+	ignore := struct{ handler, flags, restorer, mask uint64 }{handler: 1}
+	// Not through os/signal, which leaves out those that C libraries reserve.
+	for number := uintptr(first); number <= last; number++ {
+		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, uintptr(unsafe.Pointer(&ignore)), 0, setSize, 0, 0); errno != 0 {
+			return fmt.Errorf("ignoring signal %d: %w", number, errno)
+		}
+	}
 	return nil
 }
 

@@ -30,6 +30,9 @@ func serve() error {
 	if err != nil {
 		return err
 	}
+	if err := ignoreRealTimeSignals(); err != nil {
+		return err
+	}
 	instance := rand.Text()[:16]
 	out := newEmitter(os.Stdout, instance)
 

@@ -37,6 +37,7 @@ func TestEnds(t *testing.T) {
 		"the streams can be opened by name":         {shell("echo a >/dev/stdout; echo b >/dev/stderr"), summary{Started: true, Stdout: "a\n", Stderr: "b\n"}},
 		"a signal gives 128 and its number":         {shell("kill -TERM $$"), summary{Started: true, Code: 143, Signal: 15}},
 		"SIGPIPE is not ignored":                    {shell("yes | head -n1"), summary{Started: true, Stdout: "y\n"}},
+		"real-time signals are not ignored":         {shell("kill -40 $$"), summary{Started: true, Code: 168, Signal: 40}},
 		"a background child does not delay the end": {shell("sleep 999 & echo ok"), summary{Started: true, Stdout: "ok\n"}},
 		"a file of the call can be the command":     {with(command("./in/x"), "", wire.File{Name: "in/x", Data: []byte("#!/bin/sh\necho hi")}), summary{Started: true, Stdout: "hi\n"}},
 		"a missing command never starts":            {command("no-such-program"), summary{Cause: wire.BadCommand}},

@@ -32,7 +32,9 @@ func Waiting(reason v1alpha1.Reason, format string, args ...any) *Obstacle {
 }
 
 // Hopeless is an obstacle that will not clear.
-func Hopeless(failure *plan.Failure) *Obstacle { return &Obstacle{Failure: *failure, Final: time.Unix(0, 0)} }
+func Hopeless(failure *plan.Failure) *Obstacle {
+	return &Obstacle{Failure: *failure, Final: time.Unix(0, 0)}
+}
 
 // Stuck says that the obstacle is not part of an ordinary start.
 func (o *Obstacle) Stuck() bool { return o.Reason != v1alpha1.ReasonStarting }

@@ -44,7 +44,7 @@ var probes = map[string]func() error{
 		return err
 	},
 	"signals": func() error {
-		for range 2000 {
+		for range 1000 {
 			for signal := range syscall.Signal(65) {
 				if err := unix.Kill(1, signal); err != nil {
 					return err

@@ -1,0 +1,89 @@
+package sandbox_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/toolcell/toolcell/internal/sandbox"
+)
+
+func summarise(o *sandbox.Obstacle) string {
+	switch {
+	case o == nil:
+		return ""
+	case o.Replace:
+		return "replace"
+	case o.Final.IsZero():
+		return "wait " + string(o.Reason)
+	case o.Final.Unix() == 0:
+		return "fail " + string(o.Reason)
+	}
+	return "grace " + string(o.Reason)
+}
+
+func TestAPodIsReadBeforeAndAfterItsJob(t *testing.T) {
+	const (
+		deleted    = "metadata: {deletionTimestamp: '2024-01-01T00:00:00Z'}\n"
+		disruption = `status: {conditions: [{type: DisruptionTarget, status: "True", reason: PreemptionByScheduler}], containerStatuses: [{name: tool, state: {running: {}}}]}`
+	)
+	tool := func(state string) string {
+		return "status: {startTime: '2024-01-01T00:00:00Z', containerStatuses: [{name: tool, state: {" + state + "}}]}"
+	}
+	for name, c := range map[string]struct{ pod, diagnosis, stopped string }{
+		"it is new":                   {`{}`, "wait Starting", ""},
+		"it runs":                     {tool(`running: {}`), "", ""},
+		"its init container is done":  {`status: {initContainerStatuses: [{name: runner, state: {terminated: {exitCode: 0}}}]}`, "wait Starting", ""},
+		"its init container fails":    {`status: {initContainerStatuses: [{name: runner, state: {terminated: {exitCode: 1}}}]}`, "fail PodRejected", ""},
+		"no node fits":                {`status: {conditions: [{type: PodScheduled, status: "False"}]}`, "wait Unschedulable", ""},
+		"its image is missing":        {tool(`waiting: {reason: ErrImagePull}`), "grace ImageUnavailable", ""},
+		"the kubelet limits pulls":    {tool(`waiting: {reason: ErrImagePull, message: pull QPS exceeded}`), "wait ImageUnavailable", ""},
+		"it cannot be created":        {tool(`waiting: {reason: CreateContainerError}`), "grace PodRejected", ""},
+		"its runner cannot start":     {tool(`terminated: {reason: StartError, exitCode: 128}`), "fail PodRejected", "Lost"},
+		"its runner exited":           {tool(`terminated: {exitCode: 0}`), "replace", "Lost"},
+		"it ran out of memory":        {tool(`terminated: {reason: OOMKilled, exitCode: 137}`), "fail PodRejected", "OutOfMemory 137"},
+		"it was killed from outside":  {tool(`terminated: {reason: Error, exitCode: 137}`), "replace", "Killed 137"},
+		"the kubelet lost it":         {tool(`terminated: {reason: ContainerStatusUnknown, exitCode: 137}`), "replace", "Lost"},
+		"its deadline passed":         {`status: {phase: Failed, reason: DeadlineExceeded}`, "replace", "TimedOut 137"},
+		"the kubelet evicted it":      {`status: {phase: Failed, reason: Evicted}`, "replace", "Evicted 137"},
+		"it was deleted":              {deleted + tool(`running: {}`), "replace", "Lost"},
+		"it was preempted":            {deleted + disruption, "replace", "Evicted 137"},
+		"a preemption is only a plan": {disruption, "", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pod, p := build(settings(sandbox.InitContainer), "a")
+			overlay(t, pod, c.pod)
+			stopped := ""
+			if why := sandbox.Stopped(pod, p); why != nil {
+				if stopped = string(why.Reason); why.ExitCode != nil {
+					stopped += fmt.Sprint(" ", *why.ExitCode)
+				}
+			}
+			if diagnosis := summarise(sandbox.Diagnose(pod)); diagnosis != c.diagnosis || stopped != c.stopped {
+				t.Errorf("got %q and %q", diagnosis, stopped)
+			}
+		})
+	}
+}
+
+func TestRefused(t *testing.T) {
+	forbidden := func(why string) error { return apierrors.NewForbidden(corev1.Resource("pods"), "a", errors.New(why)) }
+	for name, c := range map[string]struct {
+		err  error
+		want string
+	}{
+		"a full quota may clear":        {forbidden("exceeded quota: q, requested: pods=1, used: pods=1, limited: pods=1"), "wait QuotaExceeded"},
+		"a new quota will be counted":   {forbidden("status unknown for quota: q, resources: pods"), "wait QuotaExceeded"},
+		"a ServiceAccount will be made": {forbidden(`error looking up service account ns/default: serviceaccount "default" not found`), "wait PodRejected"},
+		"a policy's refusal is final":   {forbidden("violates PodSecurity"), "fail PodRejected"},
+		"a webhook's refusal is final":  {apierrors.NewBadRequest("admission webhook denied the request"), "fail PodRejected"},
+		"an outage is no refusal":       {apierrors.NewInternalError(errors.New("failed calling webhook")), ""},
+	} {
+		if got := summarise(sandbox.Refused(c.err)); got != c.want {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
