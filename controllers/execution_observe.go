@@ -74,7 +74,7 @@ func (o *observed) startDeadline(now time.Time) time.Time {
 }
 
 func ticket(execution *v1alpha1.ToolExecution) queue.Ticket {
-	return queue.Ticket{Key: client.ObjectKeyFromObject(execution), Created: execution.CreationTimestamp.Time}
+	return queue.Ticket{Key: client.ObjectKeyFromObject(execution), UID: execution.UID, Created: execution.CreationTimestamp.Time}
 }
 
 // observe returns nil if the cache has yet to show this manager's last write. Its arrival brings another reconcile.

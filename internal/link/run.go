@@ -67,7 +67,7 @@ func (l *link) attach(ctx context.Context) error {
 	defer cancel()
 	stdin, orders := io.Pipe()
 	frames, stdout := io.Pipe()
-	defer stdin.Close()
+	defer orders.Close()
 	go l.sendOrders(ctx, orders)
 
 	received := make(chan struct{})

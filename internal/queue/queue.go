@@ -37,6 +37,7 @@ const Unlimited = 1 << 30
 // Ticket identifies an execution.
 type Ticket struct {
 	Key     types.NamespacedName
+	UID     types.UID
 	Created time.Time
 }
 
@@ -87,7 +88,7 @@ func (q *Queue) Admit(t Ticket, maxConcurrent int) (admitted bool, why string) {
 	switch {
 	case e.stage != Waiting:
 		return true, ""
-	case maxConcurrent != Unlimited:
+	case n.active() >= maxConcurrent:
 		return false, fmt.Sprintf("waiting for its turn: a ToolPolicy lets this namespace run %d executions at once", maxConcurrent)
 	}
 	return false, fmt.Sprintf("waiting for its turn: the manager starts %d Pods at once (--max-starting)", q.maxStarting)
@@ -131,6 +132,10 @@ func (q *Queue) enter(t Ticket) (*entry, *namespace) {
 		q.namespaces[t.Key.Namespace] = &namespace{lastServed: q.ticks}
 	}
 	e := q.entries[t.Key]
+	if e != nil && e.UID != t.UID {
+		q.tally(e, -1) // A namesake inherits no place.
+		e = nil
+	}
 	if e == nil {
 		q.ticks++
 		e = &entry{Ticket: t, arrival: q.ticks}

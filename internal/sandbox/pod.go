@@ -86,8 +86,6 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 			DNSConfig:                     &corev1.PodDNSConfig{Nameservers: []string{"127.0.0.1"}},
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot:   new(true),
-				RunAsUser:      &uid,
-				RunAsGroup:     &uid, // Without it the group is root.
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 			Containers: []corev1.Container{{
@@ -100,7 +98,7 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 					FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.uid"},
 				}}},
 				Resources:       resources(shape.Limits),
-				SecurityContext: confined(),
+				SecurityContext: confined(uid),
 			}},
 		},
 	}
@@ -141,7 +139,7 @@ func (s Settings) deliverRunner(pod *corev1.Pod) {
 		Command:         []string{"/runner", "install", runnerDir},
 		VolumeMounts:    []corev1.VolumeMount{{Name: "runner", MountPath: runnerDir}},
 		Resources:       pod.Spec.Containers[0].Resources,
-		SecurityContext: confined(),
+		SecurityContext: pod.Spec.Containers[0].SecurityContext.DeepCopy(),
 	}}
 }
 
@@ -158,8 +156,11 @@ func inMemory(bytes int64) corev1.VolumeSource {
 	}}
 }
 
-func confined() *corev1.SecurityContext {
+// confined sets the UID on the container and not the Pod, whose pause process would count against the tool's limit.
+func confined(uid int64) *corev1.SecurityContext {
 	return &corev1.SecurityContext{
+		RunAsUser:                &uid,
+		RunAsGroup:               &uid, // Without it the group is root.
 		AllowPrivilegeEscalation: new(false),
 		ReadOnlyRootFilesystem:   new(true),
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},

@@ -65,8 +65,8 @@ func TestAnyNameGivesAValidPodWithItsOwnUID(t *testing.T) {
 		for _, value := range pod.Labels {
 			problems = append(problems, validation.IsValidLabelValue(value)...)
 		}
-		uid := *pod.Spec.SecurityContext.RunAsUser
-		if len(problems) > 0 || uids[uid] || uid < s.FirstUID || uid > s.LastUID || *pod.Spec.SecurityContext.RunAsGroup != uid {
+		uid := *pod.Spec.Containers[0].SecurityContext.RunAsUser
+		if len(problems) > 0 || uids[uid] || uid < s.FirstUID || uid > s.LastUID || *pod.Spec.Containers[0].SecurityContext.RunAsGroup != uid {
 			t.Errorf("%s: UID %d, %v", name, uid, problems)
 		}
 		if hash := pod.Labels[sandbox.ShapeLabel]; hash != s.Hash(p.Shape) || hash == settings(sandbox.InitContainer).Hash(p.Shape) {
