@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/harness"
+)
+
+func after(script string, sources ...string) *harness.Builder {
+	call := harness.Shell(script)
+	for _, name := range sources {
+		call.Spec.Call.FilesFrom = append(call.Spec.Call.FilesFrom, v1alpha1.FileSource{Execution: name})
+	}
+	return call
+}
+
+func TestFilesFrom(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+
+	t.Run("a chain waits for each step, and later files replace earlier ones", func(t *testing.T) {
+		t.Parallel()
+		first := ns.Hold(t, harness.Shell(harness.ShellHold+`echo one >a; printf '\377\000' >b`))
+		second := ns.Create(t, after("echo two >>a", first.Execution.Name))
+		third := ns.Create(t, after("cat a; base64 b", first.Execution.Name, second))
+		waiting := ns.WaitUntil(t, second, pendingOn(first.Execution.Name))
+		harness.Expect(t, waiting).That(waiting.Status.Reason == v1alpha1.ReasonQueued, "reason Queued")
+
+		harness.Expect(t, first.Release(t)).Completed().Files("a", "b")
+		harness.Expect(t, ns.Wait(t, second)).Completed().Files("a")
+		harness.Expect(t, ns.Wait(t, third)).Completed().Stdout("one\ntwo\n/wA=\n").Files()
+	})
+	t.Run("a source that does not finish makes the queue time out", func(t *testing.T) {
+		t.Parallel()
+		source := ns.Create(t, harness.Shell("true").Limits(v1alpha1.Limits{Memory: "900Gi"}))
+		call := after("echo ran", source)
+		call.Spec.Call.QueueTimeoutSeconds = new(int32(5))
+		neverRan(t, ns.Run(t, call), v1alpha1.ReasonQueueTimedOut).MessageHas(source).MessageHas("queueTimeoutSeconds")
+	})
+	t.Run("a source that does not exist is refused", func(t *testing.T) {
+		t.Parallel()
+		neverRan(t, ns.Run(t, after("echo ran", "absent")), v1alpha1.ReasonInvalidInput).MessageHas(`filesFrom[0]: there is no execution "absent"`)
+	})
+	t.Run("a file that was not kept is refused", func(t *testing.T) {
+		t.Parallel()
+		source := ns.Run(t, harness.Shell("head -c 2000000 /dev/zero >big"))
+		neverRan(t, ns.Run(t, after("echo ran", source.Name)), v1alpha1.ReasonInvalidInput).MessageHas(`"big"`).MessageHas("limits.output")
+	})
+}
+
+func TestStatusShowsOutputWhileTheToolRuns(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	held := ns.Hold(t, harness.Shell("echo one; echo warning >&2\n"+harness.ShellHold+"echo two"))
+	ns.WaitUntil(t, held.Execution.Name, func(s *v1alpha1.ToolExecutionStatus) bool {
+		return s.Phase == v1alpha1.PhaseRunning && s.Stdout == "one\n" && s.Stderr == "warning\n"
+	})
+	harness.Expect(t, held.Release(t)).Completed().Stdout("one\ntwo\n").Stderr("warning\n")
+}
