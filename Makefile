@@ -48,9 +48,9 @@ down: bin/cluster ## Remove the development cluster
 	@$(CLUSTER) down
 
 .PHONY: test
-test: ## Run the unit, end-to-end and isolation tests
+test: ## Run the unit, end-to-end, isolation and fault tests
 	@$(MAKE) test-unit
-	@$(MAKE) -j1 test-e2e test-isolation
+	@$(MAKE) -j1 test-e2e test-isolation test-faults
 
 .PHONY: test-unit
 test-unit: bin/envtest ## Run the tests that need no node
@@ -65,9 +65,13 @@ test-e2e: up ## Run the end-to-end tests on the development cluster
 test-isolation: up ## Run the isolation tests on the development cluster
 	$(ON_CLUSTER) go test -count=1 -timeout=15m $(TESTFLAGS) ./test/isolation/...
 
+.PHONY: test-faults
+test-faults: up ## Run executions while parts of the development cluster are killed
+	$(ON_CLUSTER) go test -count=1 -timeout=30m ./test/faults $(TESTFLAGS)
+
 .PHONY: test-kind
-test-kind: ## Run the end-to-end and isolation tests on kind
-	@$(MAKE) -j1 PROVIDER=kind test-e2e test-isolation
+test-kind: ## Run the end-to-end, isolation and fault tests on kind
+	@$(MAKE) -j1 PROVIDER=kind test-e2e test-isolation test-faults
 
 .PHONY: generate
 generate: $(CODEGEN)/.done ## Regenerate deep-copy code, CRDs and RBAC
