@@ -44,6 +44,7 @@ linters:
             - github.com/toolcell/toolcell/api
             - github.com/toolcell/toolcell/internal/wire
             - github.com/toolcell/toolcell/internal/hostrule
+            - github.com/toolcell/toolcell/internal/schema
             - github.com/toolcell/toolcell/internal/plan
             - github.com/toolcell/toolcell/internal/result
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]

@@ -76,8 +76,12 @@ func (r *ExecutionReconciler) Reconcile(ctx context.Context, request ctrl.Reques
 			return r.requeueAt(*rest), nil
 		}
 	}
-	// Someone else wrote first. The watch will bring their version, and another reconcile.
-	if apierrors.IsConflict(err) {
+	return retryConflict(err)
+}
+
+// retryConflict takes it quietly that someone else wrote first. The watch will bring their version.
+func retryConflict(err error) (ctrl.Result, error) {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return ctrl.Result{RequeueAfter: time.Second}, nil
 	}
 	return ctrl.Result{}, err

@@ -163,6 +163,7 @@ func receipt(o *observed) *v1alpha1.Receipt {
 		RunnerInstance:   o.view.Instance,
 		InputSHA256:      o.inputSum,
 		PlanSHA256:       plan.Sum(o.plan.Terms(), o.job),
+		ToolGeneration:   o.plan.ToolGeneration,
 		Limits:           o.plan.Shape.SpelledLimits(),
 		TimeoutSeconds:   o.plan.TimeoutSeconds,
 		RuntimeClassName: ptr.Deref(o.pod.Spec.RuntimeClassName, ""),

@@ -2,10 +2,12 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -157,12 +159,24 @@ func (r *ExecutionReconciler) inspectPod(o *observed) {
 }
 
 func (r *ExecutionReconciler) observePlan(ctx context.Context, o *observed) error {
-	o.maxConcurrent = queue.Unlimited
-	if o.key.Namespace == r.Namespace {
-		o.refusal = plan.Fail(v1alpha1.ReasonPolicyDenied, "nothing runs in %s, Toolcell's own namespace; use another", r.Namespace)
+	if o.refusal = r.refuseOwnNamespace(o.key.Namespace); o.refusal != nil {
 		return nil
 	}
-	if o.plan, o.refusal = plan.For(o.execution); o.refusal != nil {
+	// Read live, so that a Tool or a policy that was changed a moment ago already holds.
+	var tool *v1alpha1.Tool
+	var reads errgroup.Group
+	if ref := o.execution.Spec.ToolRef; ref != nil {
+		reads.Go(func() (err error) {
+			tool, err = find[v1alpha1.Tool](ctx, r.Live, types.NamespacedName{Namespace: o.key.Namespace, Name: ref.Name})
+			return err
+		})
+	}
+	policies, err := policiesOf(ctx, r.Live, o.key.Namespace)
+	if err := errors.Join(err, reads.Wait()); err != nil {
+		return err
+	}
+	o.maxConcurrent = policies.MaxConcurrent(queue.Unlimited)
+	if o.plan, o.refusal = plan.For(o.execution, tool, policies); o.refusal != nil {
 		return nil
 	}
 	if o.inputSum, o.refusal = plan.InputSum(&o.execution.Spec.Call); o.refusal != nil {

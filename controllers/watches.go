@@ -10,10 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/sandbox"
@@ -38,6 +40,10 @@ func indexByNeed(object client.Object) (needs []string) {
 	execution := object.(*v1alpha1.ToolExecution)
 	if phase := execution.Status.Phase; phase != "" && phase != v1alpha1.PhasePending {
 		return nil
+	}
+	needs = []string{"policies"}
+	if ref := execution.Spec.ToolRef; ref != nil {
+		needs = append(needs, "tool/"+ref.Name)
 	}
 	for _, from := range execution.Spec.Call.FilesFrom {
 		needs = append(needs, "execution/"+from.Execution)
@@ -66,12 +72,18 @@ func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl
 	); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(manager).
+	needingPolicies := func(ctx context.Context, namespace string) []ctrl.Request {
+		return r.needing(ctx, namespace, "policies")
+	}
+	return watchPolicies(ctrl.NewControllerManagedBy(manager), needingPolicies).
 		For(&v1alpha1.ToolExecution{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(executionOfPod)).
 		Watches(&v1alpha1.ToolExecution{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, source client.Object) []ctrl.Request {
 			return r.needing(ctx, source.GetNamespace(), "execution/"+source.GetName())
 		})).
+		Watches(&v1alpha1.Tool{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, tool client.Object) []ctrl.Request {
+			return r.needing(ctx, tool.GetNamespace(), "tool/"+tool.GetName())
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(&r.waker).
 		WithOptions(options()).
 		Complete(r)
@@ -93,4 +105,34 @@ func (r *ExecutionReconciler) needing(ctx context.Context, namespace, need strin
 		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&executions.Items[i])})
 	}
 	return requests
+}
+
+// SetupWithManager registers the reconciler and its watches.
+func (r *ToolReconciler) SetupWithManager(manager ctrl.Manager) error {
+	return watchPolicies(ctrl.NewControllerManagedBy(manager), r.toolsIn).
+		For(&v1alpha1.Tool{}).
+		WithOptions(options()).
+		Complete(r)
+}
+
+func (r *ToolReconciler) toolsIn(ctx context.Context, namespace string) (requests []ctrl.Request) {
+	var tools v1alpha1.ToolList
+	if err := r.Client.List(ctx, &tools, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "cannot list the Tools")
+	}
+	for i := range tools.Items {
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&tools.Items[i])})
+	}
+	return requests
+}
+
+// watchPolicies reconciles what is in a namespace, or in all, when the policies that select it may have changed.
+func watchPolicies(b *builder.Builder, within func(ctx context.Context, namespace string) []ctrl.Request) *builder.Builder {
+	return b.
+		Watches(&v1alpha1.ToolPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
+			return within(ctx, corev1.NamespaceAll)
+		})).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+			return within(ctx, namespace.GetName())
+		}), builder.WithPredicates(predicate.LabelChangedPredicate{}))
 }

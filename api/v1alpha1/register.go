@@ -13,6 +13,8 @@ var GroupVersion = schema.GroupVersion{Group: "toolcell.dev", Version: "v1alpha1
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ToolExecution{}, &ToolExecutionList{},
+		&Tool{}, &ToolList{},
+		&ToolPolicy{}, &ToolPolicyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -38,6 +38,7 @@ const (
 const (
 	ReasonInvalidInput  Reason = "InvalidInput"
 	ReasonToolNotFound  Reason = "ToolNotFound"
+	ReasonToolInvalid   Reason = "ToolInvalid"
 	ReasonPolicyDenied  Reason = "PolicyDenied"
 	ReasonQueueTimedOut Reason = "QueueTimedOut"
 )

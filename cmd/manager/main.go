@@ -85,6 +85,7 @@ func run(ctx context.Context, f *flags) error {
 	}
 	if err := errors.Join(
 		controllers.NewExecutionReconciler(cluster, manager.GetEventRecorder("toolcell"), f.maxStarting).SetupWithManager(ctx, manager),
+		(&controllers.ToolReconciler{Cluster: cluster}).SetupWithManager(manager),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("cache", cacheSynced(manager)),
 	); err != nil {

@@ -1,2 +1,4 @@
 resources:
 - bases/toolcell.dev_toolexecutions.yaml
+- bases/toolcell.dev_tools.yaml
+- bases/toolcell.dev_toolpolicies.yaml

@@ -7,6 +7,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - pods
   verbs:
   - create
@@ -57,8 +65,24 @@ rules:
   - toolcell.dev
   resources:
   - toolexecutions/status
+  - tools/status
   verbs:
   - update
+- apiGroups:
+  - toolcell.dev
+  resources:
+  - toolpolicies
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - toolcell.dev
+  resources:
+  - tools
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

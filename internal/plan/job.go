@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/schema"
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
@@ -21,9 +23,15 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 	if call.Input != nil && call.Stdin != nil {
 		return nil, invalid("spec.call.input and spec.call.stdin both go to the tool's stdin; set one of them")
 	}
+	if p.Function {
+		if refusal := checkFunctionCall(call); refusal != nil {
+			return nil, refusal
+		}
+	}
 	job := &wire.Job{
+		Env:           slices.Clone(p.Env),
 		Argv:          slices.Clone(p.Command),
-		Stdin:         stdin(call),
+		Stdin:         p.stdin(call),
 		Outputs:       call.Outputs,
 		TimeoutMillis: p.Timeout().Milliseconds(),
 		Limits:        p.Shape.Limits,
@@ -34,7 +42,7 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 	}
 	size := len(job.Stdin) + totalBytes(files) + len(ptr.Deref(call.Script, ""))
 
-	if script := call.Script; script != nil {
+	if script := cmp.Or(p.Script, call.Script); script != nil {
 		if i := slices.IndexFunc(files, func(f wire.File) bool { return f.Name == p.ScriptName }); i >= 0 {
 			return nil, invalid("spec.call.files[%d].name: the script is saved as %q; choose another name", i, p.ScriptName)
 		}
@@ -58,6 +66,11 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		return nil, invalid("spec.call: script, args, input, stdin, env and files total %d bytes, and the limit is 192 KiB (%d); "+
 			"put large data in the image or in a Tool's data volume", size, v1alpha1.MaxCallBytes)
 	}
+	if p.Function || len(p.InputSchema) > 0 {
+		if err := schema.Check(p.InputSchema, job.Stdin); err != nil {
+			return nil, invalid("the input %v", err)
+		}
+	}
 	for i, pattern := range call.Outputs {
 		if !validPath(pattern) || !doublestar.ValidatePattern(pattern) || strings.Count(pattern, "{") > 2 {
 			return nil, invalid("spec.call.outputs[%d]: %q is not a pattern below the working directory, such as *.png or out/**", i, pattern)
@@ -70,11 +83,16 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 	return job, nil
 }
 
-func stdin(call *v1alpha1.Call) []byte {
-	if call.Input != nil {
+func (p *Plan) stdin(call *v1alpha1.Call) []byte {
+	switch {
+	case call.Input != nil:
 		return call.Input
+	case call.Stdin != nil:
+		return []byte(*call.Stdin)
+	case p.Function:
+		return []byte("{}")
 	}
-	return []byte(ptr.Deref(call.Stdin, ""))
+	return []byte{}
 }
 
 func checkArgument(arg string) error {

@@ -33,6 +33,15 @@ type Plan struct {
 	Command        []string `json:"command"`
 	ScriptName     string   `json:"scriptName"`
 	TimeoutSeconds int32    `json:"timeoutSeconds"`
+
+	// ToolGeneration is 0 for an inline sandbox, which has none of the fields below.
+	ToolGeneration int64           `json:"toolGeneration,omitempty"`
+	Function       bool            `json:"function,omitempty"`
+	Script         *string         `json:"script,omitempty"`
+	Env            []string        `json:"env,omitempty"`
+	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
+	// InputSchema has done its work by the commit.
+	InputSchema json.RawMessage `json:"-"`
 }
 
 // Shape is the part of a plan that its Pod is built from. It holds nothing of the call.
@@ -40,6 +49,12 @@ type Shape struct {
 	Image            string      `json:"image"`
 	Limits           wire.Limits `json:"limits"`
 	RuntimeClassName string      `json:"runtimeClassName,omitempty"`
+
+	Pod *v1alpha1.PodSettings `json:"pod,omitempty"`
+	// Secrets are the variables that the kubelet fills in.
+	Secrets []v1alpha1.ToolEnvVar `json:"secrets,omitempty"`
+	// Revision changes with the Tool, so that an edit also renews the image and the Secrets of its warm Pods.
+	Revision string `json:"revision,omitempty"`
 }
 
 // Failure is a reason and its message, as they appear in status.
@@ -57,36 +72,53 @@ func invalid(format string, args ...any) *Failure {
 	return Fail(v1alpha1.ReasonInvalidInput, format, args...)
 }
 
-// For plans an execution.
-func For(execution *v1alpha1.ToolExecution) (*Plan, *Failure) {
-	spec := execution.Spec
-	if spec.Sandbox == nil {
-		return nil, Fail(v1alpha1.ReasonToolNotFound, "there is no Tool %q in namespace %s", spec.ToolRef.Name, execution.Namespace)
+// For plans an execution. tool is the one that it names, or nil if there is none.
+func For(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
+	p, refusal := fromSpec(execution, tool, policies)
+	if refusal != nil {
+		return nil, refusal
 	}
-	if spec.Sandbox.Network != nil {
-		return nil, Fail(v1alpha1.ReasonPolicyDenied, "no ToolPolicy grants a network; remove sandbox.network")
+	if wanted := execution.Spec.Call.TimeoutSeconds; wanted != nil {
+		if p.ToolGeneration > 0 && *wanted > p.TimeoutSeconds {
+			return nil, invalid("spec.call.timeoutSeconds: Tool %q allows at most %d", tool.Name, p.TimeoutSeconds)
+		}
+		p.TimeoutSeconds = *wanted
 	}
-	p, err := fromSandbox(spec.Sandbox)
-	if err != nil {
-		return nil, invalid("spec.sandbox.%v", err)
+	if refusal := policies.admit(p); refusal != nil {
+		return nil, refusal
 	}
-	p.TimeoutSeconds = ptr.Deref(spec.Call.TimeoutSeconds, p.TimeoutSeconds)
-
 	if size := EncodedSize(execution) + EncodedSize(p.Terms()); size > MaxObjectBytes-statusReserve {
 		return nil, invalid("the execution takes %d KiB as JSON, which leaves no room for a result; a call may total 192 KiB", size>>10)
 	}
 	return p, nil
 }
 
+func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
+	switch spec := execution.Spec; {
+	case spec.Sandbox != nil:
+		p, err := fromSandbox(spec.Sandbox, policies)
+		if err != nil {
+			return nil, invalid("spec.sandbox.%v", err)
+		}
+		return p, nil
+	case tool == nil:
+		return nil, Fail(v1alpha1.ReasonToolNotFound, "there is no Tool %q in namespace %s; list them with kubectl get tools", spec.ToolRef.Name, execution.Namespace)
+	}
+	return fromTool(tool, policies)
+}
+
 // fromSandbox's errors begin with the field at fault.
-func fromSandbox(s *v1alpha1.Sandbox) (*Plan, error) {
+func fromSandbox(s *v1alpha1.Sandbox, policies Policies) (*Plan, error) {
+	if s.Network != nil {
+		return nil, fmt.Errorf("network: is not available; remove it")
+	}
 	if _, err := reference.ParseNormalizedNamed(s.Image); err != nil {
 		return nil, fmt.Errorf("image: %q is not an image reference: %w", s.Image, err)
 	}
 	if len(s.Command) == 0 || s.Command[0] == "" || strings.Contains(strings.Join(s.Command, ""), "\x00") {
 		return nil, fmt.Errorf("command: must name a program, and hold no NUL")
 	}
-	limits, err := resolveLimits(s.Limits)
+	limits, err := resolveLimits(s.Limits, policies)
 	if err != nil {
 		return nil, fmt.Errorf("limits.%w", err)
 	}
@@ -94,7 +126,7 @@ func fromSandbox(s *v1alpha1.Sandbox) (*Plan, error) {
 		Shape:          Shape{Image: s.Image, Limits: limits, RuntimeClassName: s.RuntimeClassName},
 		Command:        s.Command,
 		ScriptName:     cmp.Or(s.ScriptName, defaultScriptName),
-		TimeoutSeconds: defaultTimeoutSeconds,
+		TimeoutSeconds: int32(policies.lowest(defaultTimeoutSeconds, func(s *v1alpha1.ToolPolicySpec) *int32 { return s.MaxTimeoutSeconds })),
 	}, nil
 }
 

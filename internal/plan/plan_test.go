@@ -24,7 +24,7 @@ func execution(t *testing.T, spec string) *v1alpha1.ToolExecution {
 }
 
 func job(e *v1alpha1.ToolExecution, inherited ...wire.File) (*wire.Job, *plan.Failure) {
-	p, refusal := plan.For(e)
+	p, refusal := plan.For(e, nil, nil)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -130,7 +130,7 @@ func TestInherit(t *testing.T) {
 }
 
 func TestAPlanSurvivesItsTerms(t *testing.T) {
-	want, _ := plan.For(execution(t, `sandbox: {runtimeClassName: gvisor, limits: {memory: 1.5Gi}}`))
+	want, _ := plan.For(execution(t, `sandbox: {runtimeClassName: gvisor, limits: {memory: 1.5Gi}}`), nil, nil)
 	if got, err := plan.FromTerms(want.Terms()); err != nil || !cmp.Equal(got, want) || got.Shape.SpelledLimits().Memory != "1536Mi" {
 		t.Errorf("got %+v, %v", got, err)
 	}

@@ -25,6 +25,8 @@ type output struct {
 	stdout, stderr stream
 	files          []wire.File
 	filesOmitted   int64
+	// answer says that stdout is a JSON answer, which comes before stderr and is never cut.
+	answer bool
 }
 
 func gather(frames []wire.Frame, end wire.End) output {
@@ -80,6 +82,11 @@ func (o output) fill(s Status, limit, room int) Status {
 // share gives each stream half of limit, and what the other does not need.
 func (o output) share(limit int) (stdout, stderr kept) {
 	forStderr := min(o.stderr.known(), max(limit/2, limit-o.stdout.known()))
+	if o.answer && o.stdout.known() <= limit {
+		forStderr = limit - o.stdout.known()
+	} else if o.answer {
+		return o.stdout.keep(0), o.stderr.keep(limit)
+	}
 	return o.stdout.keep(limit - forStderr), o.stderr.keep(forStderr)
 }
 

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"fmt"
 	"syscall"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/schema"
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
@@ -30,6 +32,9 @@ type Interruption struct {
 // Progress is the status of a running tool, with the beginning of its output. The final head is at least as long.
 func (r Run) Progress() Status {
 	s, o, room := r.Execution.Status, r.output(wire.End{}), budget(r.Execution)
+	if len(r.Plan.OutputSchema) > 0 {
+		o.stdout = stream{} // An answer is shown whole or not at all.
+	}
 	live := func(s stream, n int) kept { return show(trimEnd(s.head[:min(len(s.head), n)])) }
 	// A quarter is what the head of a stream is sure to get: half of the stream's half. The streams are sure of
 	// half of the room, and a byte takes at most 8 to encode.
@@ -49,7 +54,28 @@ func (r Run) Ended(end wire.End, now time.Time) Status {
 	s := r.Execution.Status
 	s.ExitCode = &end.ExitCode
 	s.Usage = &v1alpha1.Usage{DurationMillis: end.DurationMillis, CPUMillis: end.CPUMillis, PeakMemoryBytes: end.PeakMemoryBytes}
+	if outcome.Reason == v1alpha1.ReasonCompleted && len(r.Plan.OutputSchema) > 0 {
+		return r.answered(s, *outcome, r.output(end), now)
+	}
 	return r.fill(finish(s, *outcome, metav1.ConditionTrue, now), r.output(end))
+}
+
+// answered finishes a tool that exited well, and owes one JSON value that fits its schema.
+func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time) Status {
+	limit := r.Plan.Shape.SpelledLimits().Output
+	tooLarge := plan.Fail(v1alpha1.ReasonOutputTooLarge, "the answer has %d bytes, and limits.output is %s; ask for less, or raise it", o.stdout.total, limit)
+	if o.stdout.total <= r.Plan.Shape.Limits.OutputBytes {
+		if err := schema.Check(r.Plan.OutputSchema, o.stdout.head); err != nil {
+			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)
+		}
+		o.answer = true
+		if whole := r.fill(finish(s, completed, metav1.ConditionTrue, now), o); !*whole.StdoutTruncated {
+			return whole
+		}
+		tooLarge.Message = fmt.Sprintf("the answer has %d bytes, and once escaped it does not fit the 1.5 MiB that Kubernetes stores; ask for less", o.stdout.total)
+	}
+	o.stdout = stream{total: o.stdout.total}
+	return r.fill(finish(s, *tooLarge, metav1.ConditionTrue, now), o)
 }
 
 // Interrupted is the final status of a job that has no end frame.

@@ -38,9 +38,10 @@ func Serves(pod *corev1.Pod, execution *v1alpha1.ToolExecution) bool {
 // PodName is the name of an execution's cold Pod. Two attempts to create it collide, as they should.
 func PodName(execution *v1alpha1.ToolExecution) string { return name(execution.Name, execution.UID) }
 
+// name has a form that the admission policies reserve for the manager. A request to attach shows them only the name.
 func name(owner string, unique types.UID) string {
-	stem := strings.ReplaceAll(owner[:min(len(owner), 48)], ".", "-")
-	return stem + "-" + wire.Sum([]byte(unique))[:12]
+	stem := strings.ReplaceAll(owner[:min(len(owner), 40)], ".", "-")
+	return "toolcell-" + stem + "-" + wire.Sum([]byte(unique))[:12]
 }
 
 // assign makes the Pod the execution's.

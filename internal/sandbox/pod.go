@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/plan"
@@ -42,7 +43,7 @@ type Settings struct {
 
 // Hash changes whenever a Pod for the shape would.
 func (s Settings) Hash(shape plan.Shape) string {
-	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID})
+	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, shape.Revision})
 	if err != nil {
 		panic(err) // A Pod always encodes.
 	}
@@ -58,7 +59,8 @@ func (s Settings) ColdPod(execution *v1alpha1.ToolExecution, p *plan.Plan) *core
 }
 
 func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Duration) *corev1.Pod {
-	uid := s.uid(namespace + "/" + name)
+	settings := ptr.Deref(shape.Pod, v1alpha1.PodSettings{})
+	uid := ptr.Deref(settings.RunAsUser, s.uid(namespace+"/"+name))
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace,
@@ -97,7 +99,7 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 				Env: []corev1.EnvVar{{Name: wire.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{
 					FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.uid"},
 				}}},
-				Resources:       resources(shape.Limits),
+				Resources:       resources(shape),
 				SecurityContext: confined(uid),
 			}},
 		},
@@ -106,6 +108,7 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 		mount(pod, corev1.VolumeMount{Name: scratch[0], MountPath: scratch[1]}, inMemory(shape.Limits.ScratchBytes))
 	}
 	s.deliverRunner(pod)
+	applyTool(pod, settings.DeepCopy(), shape.Secrets)
 	if shape.RuntimeClassName != "" {
 		pod.Spec.RuntimeClassName = &shape.RuntimeClassName
 	}
@@ -167,19 +170,19 @@ func confined(uid int64) *corev1.SecurityContext {
 	}
 }
 
-// resources requests memory in full, since it cannot be taken back, and a tenth of the CPU, so that an idle Pod
-// costs little. The ephemeral storage is for the container log and a copy of the runner.
-func resources(limits wire.Limits) corev1.ResourceRequirements {
-	memory := *resource.NewQuantity(limits.MemoryBytes, resource.BinarySI)
+// resources adds ephemeral storage, for the container log and a copy of the runner.
+func resources(shape plan.Shape) corev1.ResourceRequirements {
+	limits := shape.Limits
+	cpuMillis, memoryBytes, _ := plan.Requests(shape.Pod, limits) // The plan has checked them.
 	return corev1.ResourceRequirements{
 		Limits: corev1.ResourceList{
 			corev1.ResourceCPU:              *resource.NewMilliQuantity(limits.CPUMillis, resource.DecimalSI),
-			corev1.ResourceMemory:           memory,
+			corev1.ResourceMemory:           *resource.NewQuantity(limits.MemoryBytes, resource.BinarySI),
 			corev1.ResourceEphemeralStorage: resource.MustParse("64Mi"),
 		},
 		Requests: corev1.ResourceList{
-			corev1.ResourceCPU:              *resource.NewMilliQuantity(limits.CPUMillis/10, resource.DecimalSI),
-			corev1.ResourceMemory:           memory,
+			corev1.ResourceCPU:              *resource.NewMilliQuantity(cpuMillis, resource.DecimalSI),
+			corev1.ResourceMemory:           *resource.NewQuantity(memoryBytes, resource.BinarySI),
 			corev1.ResourceEphemeralStorage: resource.MustParse("16Mi"),
 		},
 	}

@@ -27,7 +27,7 @@ func build(s sandbox.Settings, name string) (*corev1.Pod, *plan.Plan) {
 		Sandbox: &v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}, RuntimeClassName: "gvisor"},
 		Call:    v1alpha1.Call{Script: new("private"), Args: []string{"private"}},
 	}}
-	p, _ := plan.For(e)
+	p, _ := plan.For(e, nil, nil)
 	return s.ColdPod(e, p), p
 }
 

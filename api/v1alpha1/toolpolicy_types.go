@@ -1,0 +1,99 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ToolPolicy bounds the executions and Tools of the namespaces that it selects. Every policy that selects a
+// namespace must pass.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=toolcell
+// +kubebuilder:printcolumn:name="Inline",type=string,JSONPath=`.spec.inline`
+// +kubebuilder:printcolumn:name="Concurrent",type=integer,JSONPath=`.spec.maxConcurrent`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type ToolPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec holds the bounds. A change applies to calls that have not started.
+	Spec ToolPolicySpec `json:"spec"`
+}
+
+// ToolPolicyList is a list of policies.
+//
+// +kubebuilder:object:root=true
+type ToolPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ToolPolicy `json:"items"`
+}
+
+// InlineRule says whether an execution may describe its own sandbox.
+type InlineRule string
+
+// The rules for inline sandboxes.
+const (
+	InlineAllowed InlineRule = "Allowed"
+	InlineDenied  InlineRule = "Denied"
+)
+
+// ToolPolicySpec holds bounds. A field that is absent bounds nothing, and grants nothing.
+type ToolPolicySpec struct {
+	// NamespaceSelector chooses the namespaces. Absent or empty, it chooses all.
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn', 'Exists', 'DoesNotExist'])",message="an operator must be In, NotIn, Exists or DoesNotExist"
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// Inline is Denied to admit only calls of registered Tools. Default: Allowed.
+	// +kubebuilder:validation:Enum=Allowed;Denied
+	// +optional
+	Inline InlineRule `json:"inline,omitempty"`
+
+	// Images are patterns, one of which the image must match, such as registry.example.com/tools/* or python:3.*.
+	// Both sides are normalised as a container runtime would. A pattern without a tag or digest matches any.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=atomic
+	// +optional
+	Images []string `json:"images,omitzero"`
+
+	// RequireDigest admits only images that are pinned by digest.
+	// +optional
+	RequireDigest bool `json:"requireDigest,omitempty"`
+
+	// RuntimeClassNames are the runtime classes, one of which a sandbox must name.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=253
+	// +listType=atomic
+	// +optional
+	RuntimeClassNames []string `json:"runtimeClassNames,omitzero"`
+
+	// SeccompProfiles grants the Localhost profiles that a Tool may name. With no grant in any policy, it may name none.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=255
+	// +listType=atomic
+	// +optional
+	SeccompProfiles []string `json:"seccompProfiles,omitzero"`
+
+	// MaxLimits are the highest limits that a sandbox may set. A default above one of them is lowered to it.
+	// +optional
+	MaxLimits *Limits `json:"maxLimits,omitempty"`
+
+	// MaxTimeoutSeconds is the longest timeout. The default of 30 is lowered to it.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxTimeoutSeconds *int32 `json:"maxTimeoutSeconds,omitempty"`
+
+	// MaxWarm is the most warm Pods that each Tool may keep.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxWarm *int32 `json:"maxWarm,omitempty"`
+
+	// MaxConcurrent is how many executions of each namespace may hold a Pod at once. The rest queue, oldest first.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	MaxConcurrent *int32 `json:"maxConcurrent,omitempty"`
+}

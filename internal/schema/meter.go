@@ -1,0 +1,110 @@
+package schema
+
+import (
+	"errors"
+	"reflect"
+	"regexp"
+	"time"
+
+	"github.com/dlclark/regexp2"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+const (
+	// A check may take baseSteps, and stepsPerValue for each value in the JSON.
+	baseSteps     = 100_000
+	stepsPerValue = 16
+	// backtrackingTime is how long one check may spend in patterns that need backtracking.
+	backtrackingTime = time.Second
+)
+
+var errTooCostly = errors.New("takes too much work to check against the schema; make it smaller or less nested")
+
+// meter bounds the work of a check. A recursive anyOf takes time exponential in the depth of the JSON, and the
+// validator has no way to stop, so the meter panics and run recovers.
+type meter struct {
+	steps        int
+	backtracking time.Duration
+}
+
+func (m *meter) run(values int, check func() error) (err error) {
+	*m = meter{steps: baseSteps + stepsPerValue*values, backtracking: backtrackingTime}
+	defer func() {
+		if r := recover(); r == any(m) {
+			err = errTooCostly
+		} else if r != nil {
+			panic(r)
+		}
+	}()
+	return check()
+}
+
+// attach charges a step for each use of each subschema. It hooks into format, which is checked before any recursion.
+func (m *meter) attach(root *jsonschema.Schema) {
+	seen := map[*jsonschema.Schema]bool{}
+	var visit func(reflect.Value)
+	visit = func(v reflect.Value) {
+		switch v.Kind() {
+		case reflect.Pointer, reflect.Interface:
+			if s, ok := v.Interface().(*jsonschema.Schema); ok && s != nil {
+				if seen[s] {
+					return
+				}
+				seen[s], s.Format = true, m.charging(s.Format)
+			}
+			visit(v.Elem())
+		case reflect.Struct:
+			for field, value := range v.Fields() {
+				if field.IsExported() {
+					visit(value)
+				}
+			}
+		case reflect.Slice, reflect.Map:
+			for _, item := range v.Seq2() {
+				visit(item)
+			}
+		}
+	}
+	visit(reflect.ValueOf(root))
+}
+
+func (m *meter) charging(format *jsonschema.Format) *jsonschema.Format {
+	if format == nil {
+		format = &jsonschema.Format{Validate: func(any) error { return nil }}
+	}
+	return &jsonschema.Format{Name: format.Name, Validate: func(value any) error {
+		if m.steps--; m.steps < 0 {
+			panic(m)
+		}
+		return format.Validate(value)
+	}}
+}
+
+// compilePattern prefers Go's linear-time engine. zod and pydantic also emit lookaheads, which it lacks.
+func (m *meter) compilePattern(source string) (jsonschema.Regexp, error) {
+	if linear, err := regexp.Compile(source); err == nil {
+		return linear, nil
+	}
+	pattern, err := regexp2.Compile(source, regexp2.ECMAScript)
+	if err != nil {
+		return nil, err
+	}
+	pattern.MatchTimeout = backtrackingTime
+	return backtracker{pattern, m}, nil
+}
+
+type backtracker struct {
+	pattern *regexp2.Regexp
+	meter   *meter
+}
+
+func (b backtracker) String() string { return b.pattern.String() }
+
+func (b backtracker) MatchString(text string) bool {
+	began := time.Now()
+	matched, err := b.pattern.MatchString(text)
+	if b.meter.backtracking -= time.Since(began); err != nil || b.meter.backtracking < 0 {
+		panic(b.meter)
+	}
+	return matched
+}

@@ -1,0 +1,99 @@
+// Package schema checks JSON against a JSON Schema, and words the result so that a model can correct itself.
+//
+// The schema comes from a tool's author and the JSON from a model, so every check is bounded in depth and in work,
+// and a $ref can reach nothing outside its own schema.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"k8s.io/utils/lru"
+)
+
+// MaxBytes bounds a schema.
+const MaxBytes = 64 << 10
+
+const location = "tool:///schema.json"
+
+// Schema is a compiled schema. It is safe for concurrent use.
+type Schema struct {
+	mu       sync.Mutex // The meter serves one check at a time.
+	compiled *jsonschema.Schema
+	meter    *meter
+}
+
+type compilation struct {
+	schema *Schema
+	err    error
+}
+
+// compiled saves compiling a Tool's schemas again for every call.
+var compiled = lru.New(256)
+
+// Compile reads a schema of draft 2020-12, or of the draft that its $schema names.
+func Compile(source []byte) (*Schema, error) {
+	if len(source) > MaxBytes {
+		return nil, fmt.Errorf("has %d bytes, and the limit is 64 KiB", len(source))
+	}
+	if known, ok := compiled.Get(string(source)); ok {
+		return known.(compilation).schema, known.(compilation).err
+	}
+	schema, err := compile(source)
+	compiled.Add(string(source), compilation{schema, err})
+	return schema, err
+}
+
+type refusingLoader struct{}
+
+func (refusingLoader) Load(string) (any, error) { return nil, errors.New("refused") }
+
+func compile(source []byte) (*Schema, error) {
+	document, _, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	s := &Schema{meter: &meter{}}
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.UseLoader(refusingLoader{}) // The default reads local files.
+	compiler.UseRegexpEngine(s.meter.compilePattern)
+	if err = compiler.AddResource(location, document); err == nil {
+		s.compiled, err = compiler.Compile(location)
+	}
+
+	var outside *jsonschema.LoadURLError
+	var malformed *jsonschema.SchemaValidationError
+	switch {
+	case errors.As(err, &outside):
+		return nil, fmt.Errorf("refers to %s; a $ref can point only inside the schema, such as #/$defs/name", outside.URL)
+	case errors.As(err, &malformed):
+		return nil, fmt.Errorf("is not a JSON Schema: %w", explain(malformed.Err))
+	case err != nil:
+		return nil, fmt.Errorf("is not a JSON Schema: %w", err)
+	}
+	s.meter.attach(s.compiled)
+	return s, nil
+}
+
+// Check says whether data is one JSON value that fits the schema. With an empty source, any JSON value does.
+func Check(source, data []byte) error {
+	value, count, err := parse(data)
+	if err != nil || len(source) == 0 {
+		return err
+	}
+	s, err := Compile(source)
+	if err != nil {
+		return fmt.Errorf("cannot be checked: the schema %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.meter.run(count, func() error {
+		if err := s.compiled.Validate(value); err != nil {
+			return fmt.Errorf("does not fit the schema: %w", explain(err))
+		}
+		return nil
+	})
+}
