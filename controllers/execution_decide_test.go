@@ -61,7 +61,7 @@ func TestTimers(t *testing.T) {
 				Spec:       v1alpha1.ToolExecutionSpec{Sandbox: &v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}}},
 				Status:     v1alpha1.ToolExecutionStatus{AdmissionTime: new(metav1.NewTime(start))},
 			}}
-			if o.plan, o.refusal = plan.For(o.execution); o.refusal != nil {
+			if o.plan, o.refusal = plan.For(o.execution, nil, nil); o.refusal != nil {
 				t.Fatal(o.refusal)
 			}
 			c.arrange(o)

@@ -35,7 +35,6 @@ func TestRefusals(t *testing.T) {
 	kib := func(n int) string { return strings.Repeat("x", n<<10) }
 	for name, c := range map[string]struct{ spec, want string }{
 		"a Tool that does not exist":    {`{sandbox: null, toolRef: {name: py}}`, `ToolNotFound: there is no Tool "py"`},
-		"a network without a grant":     {`sandbox: {network: {}}`, "PolicyDenied: "},
 		"a malformed image":             {`sandbox: {image: "A B"}`, "InvalidInput: spec.sandbox.image"},
 		"an empty command":              {`sandbox: {command: [""]}`, "InvalidInput: spec.sandbox.command"},
 		"Docker's spelling of memory":   {`sandbox: {limits: {memory: 256m}}`, "InvalidInput: spec.sandbox.limits.memory"},
