@@ -81,12 +81,10 @@ func (o output) fill(s Status, limit, room int) Status {
 
 // share gives each stream half of limit, and what the other does not need.
 func (o output) share(limit int) (stdout, stderr kept) {
-	forStderr := min(o.stderr.known(), max(limit/2, limit-o.stdout.known()))
-	if o.answer && o.stdout.known() <= limit {
-		forStderr = limit - o.stdout.known()
-	} else if o.answer {
-		return o.stdout.keep(0), o.stderr.keep(limit)
+	if whole := o.stdout.known(); o.answer {
+		return o.stdout.keep(whole), o.stderr.keep(max(limit-whole, 0))
 	}
+	forStderr := min(o.stderr.known(), max(limit/2, limit-o.stdout.known()))
 	return o.stdout.keep(limit - forStderr), o.stderr.keep(forStderr)
 }
 

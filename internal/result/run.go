@@ -69,12 +69,12 @@ func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time)
 			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)
 		}
 		o.answer = true
-		if whole := r.fill(finish(s, completed, metav1.ConditionTrue, now), o); !*whole.StdoutTruncated {
+		if whole := r.fill(finish(s, completed, metav1.ConditionTrue, now), o); !*whole.StdoutTruncated && plan.EncodedSize(whole) <= budget(r.Execution) {
 			return whole
 		}
 		tooLarge.Message = fmt.Sprintf("the answer has %d bytes, and once escaped it does not fit the 1.5 MiB that Kubernetes stores; ask for less", o.stdout.total)
 	}
-	o.stdout = stream{total: o.stdout.total}
+	o.stdout, o.answer = stream{total: o.stdout.total}, false
 	return r.fill(finish(s, *tooLarge, metav1.ConditionTrue, now), o)
 }
 
