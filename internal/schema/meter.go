@@ -11,9 +11,15 @@ import (
 )
 
 const (
-	// A check may take baseSteps, and stepsPerValue for each value in the JSON.
+	// A check may take baseSteps, and stepsPerValue for each value in the JSON, up to maxSteps.
 	baseSteps     = 100_000
 	stepsPerValue = 16
+	maxSteps      = 3_000_000
+	// explainingBytes is how much memory the problems of one check may hold. Each step may add one, of
+	// problemBytes and of levelBytes for each level of its path.
+	explainingBytes = 64 << 20
+	problemBytes    = 250
+	levelBytes      = 16
 	// backtrackingTime is how long one check may spend in patterns that need backtracking.
 	backtrackingTime = time.Second
 )
@@ -27,8 +33,12 @@ type meter struct {
 	backtracking time.Duration
 }
 
-func (m *meter) run(values int, check func() error) (err error) {
-	*m = meter{steps: baseSteps + stepsPerValue*values, backtracking: backtrackingTime}
+func (e extent) stepsToJudge() int { return min(baseSteps+stepsPerValue*e.values, maxSteps) }
+
+func (e extent) stepsToExplain() int { return explainingBytes / (problemBytes + levelBytes*e.depth) }
+
+func (m *meter) run(steps int, check func()) (err error) {
+	*m = meter{steps: steps, backtracking: backtrackingTime}
 	defer func() {
 		if r := recover(); r == any(m) {
 			err = errTooCostly
@@ -36,7 +46,8 @@ func (m *meter) run(values int, check func() error) (err error) {
 			panic(r)
 		}
 	}()
-	return check()
+	check()
+	return nil
 }
 
 // attach charges a step for each use of each subschema. It hooks into format, which is checked before any recursion.
@@ -50,7 +61,7 @@ func (m *meter) attach(root *jsonschema.Schema) {
 				if seen[s] {
 					return
 				}
-				seen[s], s.Format = true, m.charging(s.Format)
+				seen[s], s.Format = true, m.charging(s)
 			}
 			visit(v.Elem())
 		case reflect.Struct:
@@ -68,12 +79,18 @@ func (m *meter) attach(root *jsonschema.Schema) {
 	visit(reflect.ValueOf(root))
 }
 
-func (m *meter) charging(format *jsonschema.Format) *jsonschema.Format {
+// charging also charges for a subschema's choices and a value's members, since those that fail on their type never
+// reach their own hook.
+func (m *meter) charging(s *jsonschema.Schema) *jsonschema.Format {
+	format, own := s.Format, 1+len(s.AnyOf)+len(s.OneOf)+len(s.AllOf)
 	if format == nil {
 		format = &jsonschema.Format{Validate: func(any) error { return nil }}
 	}
 	return &jsonschema.Format{Name: format.Name, Validate: func(value any) error {
-		if m.steps--; m.steps < 0 {
+		if v := reflect.ValueOf(value); s.Ref == nil && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) {
+			m.steps -= v.Len()
+		}
+		if m.steps -= own; m.steps < 0 {
 			panic(m)
 		}
 		return format.Validate(value)
@@ -85,7 +102,7 @@ func (m *meter) compilePattern(source string) (jsonschema.Regexp, error) {
 	if linear, err := regexp.Compile(source); err == nil {
 		return linear, nil
 	}
-	pattern, err := regexp2.Compile(source, regexp2.ECMAScript)
+	pattern, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
 	if err != nil {
 		return nil, err
 	}

@@ -20,32 +20,35 @@ const (
 
 var longExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{3}`)
 
-// parse reads exactly one JSON value, and counts the values in it. It refuses a key that occurs twice, since the
+// extent is how many values some JSON holds, and how deep the deepest lies.
+type extent struct{ values, depth int }
+
+// parse reads exactly one JSON value, and measures it. It refuses a key that occurs twice, since the
 // validator and the tool might each read a different one.
-func parse(data []byte) (value any, count int, _ error) {
+func parse(data []byte) (value any, size extent, _ error) {
 	if !utf8.Valid(data) {
-		return nil, 0, errors.New("is not JSON: it is not UTF-8")
+		return nil, size, errors.New("is not JSON: it is not UTF-8")
 	}
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		var syntax *json.SyntaxError
 		if errors.As(err, &syntax) {
-			return nil, 0, fmt.Errorf("is not one JSON value: %w, at byte %d", err, syntax.Offset)
+			return nil, size, fmt.Errorf("is not one JSON value: %w, at byte %d", err, syntax.Offset)
 		}
-		return nil, 0, fmt.Errorf("is not one JSON value: %w", err)
+		return nil, size, fmt.Errorf("is not one JSON value: %w", err)
 	}
 	p := parser{Decoder: json.NewDecoder(bytes.NewReader(data))}
 	p.UseNumber()
 	value, err := p.value(nil)
-	return value, p.count, err
+	return value, p.size, err
 }
 
 type parser struct {
 	*json.Decoder
-	count int
+	size extent
 }
 
 func (p *parser) value(path []string) (any, error) {
-	p.count++
+	p.size = extent{p.size.values + 1, max(p.size.depth, len(path))}
 	token, err := p.Token()
 	if number, ok := token.(json.Number); ok && (len(number) > maxNumberLength || longExponent.MatchString(string(number))) {
 		return nil, fmt.Errorf("has a number at %s of more than %d digits, or with an exponent over 999", pointer(path), maxNumberLength)

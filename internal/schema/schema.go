@@ -16,12 +16,17 @@ import (
 // MaxBytes bounds a schema.
 const MaxBytes = 64 << 10
 
-const location = "tool:///schema.json"
+const (
+	location         = "tool:///schema.json"
+	negationLocation = "tool:///negation.json"
+)
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
 	mu       sync.Mutex // The meter serves one check at a time.
 	compiled *jsonschema.Schema
+	// negation fits what compiled does not. Under a not, the validator stops early and keeps no details.
+	negation *jsonschema.Schema
 	meter    *meter
 }
 
@@ -63,6 +68,12 @@ func compile(source []byte) (*Schema, error) {
 	if err = compiler.AddResource(location, document); err == nil {
 		s.compiled, err = compiler.Compile(location)
 	}
+	if err == nil {
+		err = compiler.AddResource(negationLocation, map[string]any{"not": map[string]any{"$ref": location}})
+	}
+	if err == nil {
+		s.negation, err = compiler.Compile(negationLocation)
+	}
 
 	var outside *jsonschema.LoadURLError
 	var malformed *jsonschema.SchemaValidationError
@@ -80,7 +91,7 @@ func compile(source []byte) (*Schema, error) {
 
 // Check says whether data is one JSON value that fits the schema. With an empty source, any JSON value does.
 func Check(source, data []byte) error {
-	value, count, err := parse(data)
+	value, size, err := parse(data)
 	if err != nil || len(source) == 0 {
 		return err
 	}
@@ -90,10 +101,13 @@ func Check(source, data []byte) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.meter.run(count, func() error {
-		if err := s.compiled.Validate(value); err != nil {
-			return fmt.Errorf("does not fit the schema: %w", explain(err))
-		}
-		return nil
-	})
+	var fits bool
+	if err := s.meter.run(size.stepsToJudge(), func() { fits = s.negation.Validate(value) != nil }); err != nil || fits {
+		return err
+	}
+	var problems error
+	if s.meter.run(size.stepsToExplain(), func() { problems = s.compiled.Validate(value) }) != nil {
+		return errors.New("does not fit the schema, and is too large to say where; try a smaller or less nested value")
+	}
+	return fmt.Errorf("does not fit the schema: %w", explain(problems))
 }
