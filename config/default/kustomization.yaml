@@ -6,4 +6,5 @@ resources:
 - namespace.yaml
 - ../crd
 - ../rbac
+- ../admission
 - ../manager

@@ -1,3 +1,4 @@
 resources:
 - role.yaml
 - manager.yaml
+- users.yaml

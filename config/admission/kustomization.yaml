@@ -1,0 +1,10 @@
+# To install under another namespace or ServiceAccount, replace this one string in every file:
+#   system:serviceaccount:toolcell-system:toolcell-manager
+# Until then, toolcell-reserved-names refuses every Pod of that manager.
+resources:
+- manager-creates-pods.yaml
+- manager-changes-pods.yaml
+- manager-attaches.yaml
+- manager-network-policies.yaml
+- reserved-names.yaml
+- tool-authors.yaml
