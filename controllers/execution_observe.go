@@ -41,6 +41,7 @@ type observed struct {
 	job           *wire.Job
 	inputSum      string
 	maxConcurrent int
+	limitedBy     string
 
 	// queued or obstacle says why this reconcile's attempt to get a Pod came to nothing.
 	queued   string
@@ -175,7 +176,7 @@ func (r *ExecutionReconciler) observePlan(ctx context.Context, o *observed) erro
 	if err := errors.Join(err, reads.Wait()); err != nil {
 		return err
 	}
-	o.maxConcurrent = policies.MaxConcurrent(queue.Unlimited)
+	o.maxConcurrent, o.limitedBy = policies.MaxConcurrent(queue.Unlimited), policies.ConcurrencyRule()
 	if o.plan, o.refusal = plan.For(o.execution, tool, policies); o.refusal != nil {
 		return nil
 	}

@@ -69,8 +69,10 @@ type acquire struct{}
 
 func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
 	if o.status().AdmissionTime == nil {
+		t := ticket(o.execution)
+		t.Rule = o.limitedBy
 		var admitted bool
-		if admitted, o.queued = r.queue.Admit(ticket(o.execution), o.maxConcurrent); !admitted {
+		if admitted, o.queued = r.queue.Admit(t, o.maxConcurrent); !admitted {
 			return nil, nil
 		}
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -28,6 +29,17 @@ func Selecting(all []v1alpha1.ToolPolicy, namespace labels.Set) Policies {
 // MaxConcurrent is how many of the namespace's executions may hold a Pod, or else unlimited.
 func (ps Policies) MaxConcurrent(unlimited int) int {
 	return ps.lowest(unlimited, func(s *v1alpha1.ToolPolicySpec) *int32 { return s.MaxConcurrent })
+}
+
+// ConcurrencyRule names the policy and the field that decide MaxConcurrent, if any do.
+func (ps Policies) ConcurrencyRule() string {
+	lowest := ps.MaxConcurrent(math.MaxInt32)
+	for _, policy := range ps {
+		if most := policy.Spec.MaxConcurrent; most != nil && int(*most) == lowest {
+			return fmt.Sprintf("ToolPolicy %q, spec.maxConcurrent", policy.Name)
+		}
+	}
+	return ""
 }
 
 // Warm is how many warm Pods a Tool that wants some may keep, and a refusal if that is fewer.

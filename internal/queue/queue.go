@@ -39,6 +39,8 @@ type Ticket struct {
 	Key     types.NamespacedName
 	UID     types.UID
 	Created time.Time
+	// Rule names what sets maxConcurrent, for the message of an execution that waits.
+	Rule string
 }
 
 type entry struct {
@@ -89,7 +91,7 @@ func (q *Queue) Admit(t Ticket, maxConcurrent int) (admitted bool, why string) {
 	case e.stage != Waiting:
 		return true, ""
 	case n.active() >= maxConcurrent:
-		return false, fmt.Sprintf("waiting for its turn: a ToolPolicy lets this namespace run %d executions at once", maxConcurrent)
+		return false, fmt.Sprintf("waiting for its turn: %s lets this namespace run %d executions at once", cmp.Or(t.Rule, "a ToolPolicy"), maxConcurrent)
 	}
 	return false, fmt.Sprintf("waiting for its turn: the manager starts %d Pods at once (--max-starting)", q.maxStarting)
 }
