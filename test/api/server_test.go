@@ -53,8 +53,13 @@ func withServer(run func()) (err error) {
 // tryCreate sends a spec as a person would write it: the inside of a YAML flow mapping, untouched by our Go types.
 func tryCreate(t *testing.T, spec string) (*unstructured.Unstructured, error) {
 	t.Helper()
+	return tryCreateKind(t, "ToolExecution", spec)
+}
+
+func tryCreateKind(t *testing.T, kind, spec string) (*unstructured.Unstructured, error) {
+	t.Helper()
 	object := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte("{apiVersion: toolcell.dev/v1alpha1, kind: ToolExecution"+
+	if err := yaml.Unmarshal([]byte("{apiVersion: toolcell.dev/v1alpha1, kind: "+kind+
 		", metadata: {namespace: default, generateName: test-}, spec: {"+spec+"}}"), object); err != nil {
 		t.Fatal(err)
 	}
