@@ -21,7 +21,11 @@ func TestGuards(t *testing.T) {
 		"the runner's memory cannot be read":    {"memory", forbidden},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if o := start(t).run(command(probePath, c.probe)); o.stdout != c.want {
+			o := start(t).run(command(probePath, c.probe))
+			if underGVisor && c.probe == "memory" && o.stdout == "function not implemented" {
+				return // Older releases lack the call, so no control can make it.
+			}
+			if o.stdout != c.want {
 				t.Errorf("got %+v", o)
 			}
 			if control, err := sandboxed(workDir(t), nil, probePath, "parent", c.probe).Output(); string(control) != allowed {
@@ -31,17 +35,22 @@ func TestGuards(t *testing.T) {
 	}
 }
 
+// storm sends PID 1 every signal that it can withstand. gvisor_test.go covers the two that gVisor lets through.
+func storm() string {
+	return byRuntime("signals", "catchable-signals")
+}
+
 func TestTheRunnerSurvivesAStormOfEverySignal(t *testing.T) {
-	if o := start(t).run(command(probePath, "signals")); o.stdout != "<nil>" || o.ExitCode != 0 {
+	if o := start(t).run(command(probePath, storm())); o.stdout != "<nil>" || o.ExitCode != 0 {
 		t.Errorf("got %+v", o)
 	}
-	if sandboxed(workDir(t), nil, probePath, "parent", "signals").Run() == nil {
+	if sandboxed(workDir(t), nil, probePath, "parent", storm()).Run() == nil {
 		t.Error("a PID 1 without guards survives too")
 	}
 }
 
 func TestTheTimeoutHoldsInAStormOfSignals(t *testing.T) {
-	job := shell("while :; do " + probePath + " signals; done")
+	job := shell("while :; do " + probePath + " " + storm() + "; done")
 	job.TimeoutMillis = 500
 	if o := start(t).run(job); o.Cause != wire.TimedOut {
 		t.Errorf("got %+v", o)

@@ -61,9 +61,11 @@ type cell struct {
 	seen     []wire.Frame
 }
 
-func start(t *testing.T, env ...string) *cell {
+func start(t *testing.T, env ...string) *cell { return startIn(t, sandboxed, env...) }
+
+func startIn(t *testing.T, sandbox func(dir string, env []string, argv ...string) *exec.Cmd, env ...string) *cell {
 	c := &cell{t: t, dir: workDir(t), frames: make(chan wire.Frame)}
-	c.cmd = sandboxed(c.dir, append(env, wire.PodUIDVariable+"=pod-1"), runnerPath)
+	c.cmd = sandbox(c.dir, append(env, wire.PodUIDVariable+"=pod-1"), runnerPath)
 	c.cmd.Stderr = os.Stderr
 	stdout, err := c.cmd.StdoutPipe()
 	must(t, err)

@@ -33,7 +33,8 @@ func TestTheHeadAndTailOfAStreamAreSentAtTheirOffsets(t *testing.T) {
 }
 
 func TestAFloodMakesFewFrames(t *testing.T) {
-	for script, size := range map[string]int64{"dd if=/dev/zero bs=1 count=300000": 300000, "head -c 50000000 /dev/zero": 50000000} {
+	writes := byRuntime[int64](300000, 30000) // A system call costs gVisor far more.
+	for script, size := range map[string]int64{fmt.Sprint("dd if=/dev/zero bs=1 count=", writes): writes, "head -c 50000000 /dev/zero": 50000000} {
 		c := start(t)
 		if o := c.run(shell(script)); o.StdoutBytes != size || len(o.stdout) > 385<<10 || len(c.seen) > 500 {
 			t.Errorf("%s: %d bytes counted, %d sent, in %d frames", script, o.StdoutBytes, len(o.stdout), len(c.seen))

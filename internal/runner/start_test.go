@@ -9,6 +9,9 @@ import (
 // sandboxed prepares argv to run in dir as a container would: as PID 1, under a UID that is not root's, and with no
 // network. It is all that the tests know of the runtime.
 func sandboxed(dir string, env []string, argv ...string) *exec.Cmd {
+	if underGVisor {
+		return gVisor(dir, env, argv...)
+	}
 	const id, nobody = 1000, 65534
 	uid, gid := os.Getuid(), os.Getgid()
 	if uid == 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -43,21 +44,42 @@ var probes = map[string]func() error{
 		}
 		return err
 	},
-	"signals": func() error {
+	"memory-file":       open("/proc/1/mem", os.O_RDONLY),
+	"orders":            open("/proc/1/fd/0", os.O_RDONLY),
+	"frames":            open("/proc/1/fd/1", os.O_WRONLY),
+	"trace":             func() error { return unix.PtraceSeize(1) },
+	"signals":           storm(),
+	"catchable-signals": storm(unix.SIGKILL, unix.SIGSTOP),
+}
+
+func open(path string, mode int) func() error {
+	return func() error {
+		_, err := unix.Open(path, mode, 0)
+		return err
+	}
+}
+
+func storm(except ...syscall.Signal) func() error {
+	return func() error {
 		for range 1000 {
 			for signal := range syscall.Signal(65) {
+				if slices.Contains(except, signal) {
+					continue
+				}
 				if err := unix.Kill(1, signal); err != nil {
 					return err
 				}
 			}
 		}
 		return nil
-	},
+	}
 }
 
 func main() {
 	// "probe parent NAME" stands in for a runner without guards.
 	if os.Args[1] == "parent" {
+		// Yama would guard it too. The call fails where there is no Yama.
+		_ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACER_ANY, 0, 0, 0)
 		child := exec.Command(os.Args[0], os.Args[2])
 		child.Stdout = os.Stdout
 		if child.Run() != nil {
