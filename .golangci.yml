@@ -17,7 +17,7 @@ linters:
           files: ["**/api/v1alpha1/*.go", "!$test"]
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
         formats:
-          files: ["**/internal/{wire,grant,hostrule}/*.go", "!$test"]
+          files: ["**/internal/{wire,grant,hostrule,relay}/*.go", "!$test"]
           list-mode: lax
           allow: [github.com/toolcell/toolcell/internal/hostrule]
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
@@ -32,6 +32,7 @@ linters:
           allow:
             - github.com/toolcell/toolcell/internal/wire
             - github.com/toolcell/toolcell/internal/grant
+            - github.com/toolcell/toolcell/internal/relay
             - github.com/toolcell/toolcell/internal/hostrule
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
         plan:

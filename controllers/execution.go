@@ -33,13 +33,12 @@ type Cluster struct {
 	Links    Links
 	Clock    clock.PassiveClock
 	Settings sandbox.Settings
-	// Namespace is the manager's own, where nothing runs.
-	Namespace string
 }
 
 // ExecutionReconciler takes each ToolExecution from its creation to its deletion.
 type ExecutionReconciler struct {
 	Cluster
+	keys     *Keys
 	recorder events.EventRecorder
 	queue    *queue.Queue
 	waker    waker
@@ -50,8 +49,8 @@ type ExecutionReconciler struct {
 }
 
 // NewExecutionReconciler returns a reconciler that lets maxStarting Pods start at once.
-func NewExecutionReconciler(cluster Cluster, recorder events.EventRecorder, maxStarting int) *ExecutionReconciler {
-	r := &ExecutionReconciler{Cluster: cluster, recorder: recorder}
+func NewExecutionReconciler(cluster Cluster, keys *Keys, recorder events.EventRecorder, maxStarting int) *ExecutionReconciler {
+	r := &ExecutionReconciler{Cluster: cluster, keys: keys, recorder: recorder}
 	r.queue = queue.New(maxStarting, r.waker.wake)
 	return r
 }

@@ -39,6 +39,8 @@ func next(o *observed, now time.Time) step {
 		return neverRan(o, result.Cancelled(), now)
 	case o.refusal != nil:
 		return neverRan(o, o.refusal, now)
+	case o.opening.Cause != "":
+		return neverRan(o, result.NetworkFailure(o.opening), now)
 	case o.pod == nil || o.awaited != "":
 		return acquirePod(o, now)
 	default:
@@ -97,30 +99,28 @@ func commitWhenSealed(o *observed, now time.Time) step {
 	if o.outdated || o.view.Restarted || o.view.Taken || (obstacle != nil && obstacle.Replace) {
 		// The pause keeps a node that rejects every Pod from being sent a stream of them.
 		if earliest := o.pod.CreationTimestamp.Add(2 * time.Second); !o.outdated && now.Before(earliest) {
-			return awaitStart(o, startingPod(o), nil, earliest, now)
+			return awaitStart(o, sandbox.Starting(o.pod), nil, earliest, now)
 		}
 		return discard{}
 	}
-	switch {
+	want := &link.Want{Seal: o.seal}
+	switch unsealed, again := sandbox.Unsealed(o.pod, o.view.Seal, o.view.UnsealedSince, now); {
 	case o.altered != nil:
 		return neverRan(o, o.altered, now)
 	case obstacle != nil:
 		return awaitStart(o, obstacle, nil, time.Time{}, now)
 	case !o.view.Connected:
-		obstacle = startingPod(o)
+		obstacle = sandbox.Starting(o.pod)
 		if o.view.Problem != "" && now.Sub(o.view.Opened) > 2*time.Second {
 			obstacle = sandbox.Waiting(v1alpha1.ReasonStarting, "cannot attach to Pod %s: %s", o.pod.Name, o.view.Problem)
 		}
-		return awaitStart(o, obstacle, &link.Want{}, time.Time{}, now)
+		return awaitStart(o, obstacle, want, time.Time{}, now)
+	case unsealed != nil:
+		return awaitStart(o, unsealed, want, again, now)
 	case !now.Before(o.startDeadline(now)):
-		return startTimedOut(o, startingPod(o).Failure, now)
+		return startTimedOut(o, sandbox.Starting(o.pod).Failure, now)
 	}
 	return store{result.Committed(*o.status(), receipt(o), o.plan.Terms(), o.admitted(now), now)}
-}
-
-// startingPod has the words of sandbox.Diagnose, so that an ordinary start costs one status write.
-func startingPod(o *observed) *sandbox.Obstacle {
-	return sandbox.Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start", o.pod.Name)
 }
 
 // awaitStart waits for an obstacle to clear, for as long as it can and the start timeout allows.
@@ -154,21 +154,26 @@ func startTimedOut(o *observed, obstacle plan.Failure, now time.Time) step {
 
 func receipt(o *observed) *v1alpha1.Receipt {
 	container := sandbox.ToolStatus(o.pod)
+	network := v1alpha1.SocketsDenied
+	if o.plan.Network != nil {
+		network = v1alpha1.PolicyVerified
+	}
 	return &v1alpha1.Receipt{
-		PodName:          o.pod.Name,
-		PodUID:           string(o.pod.UID),
-		NodeName:         o.pod.Spec.NodeName,
-		ContainerID:      container.ContainerID,
-		ImageID:          container.ImageID,
-		RunnerInstance:   o.view.Instance,
-		InputSHA256:      o.inputSum,
-		PlanSHA256:       plan.Sum(o.plan.Terms(), o.job),
-		ToolGeneration:   o.plan.ToolGeneration,
-		Limits:           o.plan.Shape.SpelledLimits(),
-		TimeoutSeconds:   o.plan.TimeoutSeconds,
-		RuntimeClassName: ptr.Deref(o.pod.Spec.RuntimeClassName, ""),
-		Start:            v1alpha1.StartCold,
-		Network:          v1alpha1.SocketsDenied,
+		PodName:            o.pod.Name,
+		PodUID:             string(o.pod.UID),
+		NodeName:           o.pod.Spec.NodeName,
+		ContainerID:        container.ContainerID,
+		ImageID:            container.ImageID,
+		RunnerInstance:     o.view.Instance,
+		InputSHA256:        o.inputSum,
+		PlanSHA256:         plan.Sum(o.plan.Terms(), o.job),
+		ToolGeneration:     o.plan.ToolGeneration,
+		Limits:             o.plan.Shape.SpelledLimits(),
+		TimeoutSeconds:     o.plan.TimeoutSeconds,
+		RuntimeClassName:   ptr.Deref(o.pod.Spec.RuntimeClassName, ""),
+		Start:              v1alpha1.StartCold,
+		Network:            network,
+		KubeletCheckWaived: o.view.Seal.KubeletWaived,
 	}
 }
 
@@ -178,8 +183,6 @@ func awaitResult(o *observed, now time.Time) step {
 	want := link.Want{Instance: o.status().Receipt.RunnerInstance, Cancel: o.cancelled()}
 
 	switch end := o.view.End; {
-	case end != nil && end.Cause == wire.Cancelled && !end.Started && !o.cancelled():
-		return neverRan(o, plan.Fail(v1alpha1.ReasonInvalidInput, "spec.call.filesFrom: an execution was deleted or replaced before its files were sent"), now)
 	case end != nil:
 		return store{run.Ended(*end, now)}
 	case o.pod == nil:
@@ -202,9 +205,14 @@ func awaitResult(o *observed, now time.Time) step {
 		return interrupted(&result.Interruption{Failure: *result.TimedOut(o.plan), ExitCode: new(int32(137))})
 	case overdue:
 		return interrupted(sandbox.Lost("node " + o.pod.Spec.NodeName + " stopped answering"))
-	case o.awaitsJob() && !want.Cancel:
-		// A job that cannot be rebuilt is cancelled, since only the runner can promise that it will never run.
-		want.Job, want.Cancel = o.job, o.job == nil
+	case want.Cancel:
+	case o.opening.Cause == wire.Unsealed:
+		want.Cancel, want.Why = true, o.opening
+	case o.awaitsJob() && o.job == nil:
+		// Only the runner can promise that a job which cannot be rebuilt will never run.
+		want.Cancel, want.Why = true, wire.Stop{Cause: wire.BadFiles, Detail: "an execution in filesFrom was deleted or replaced"}
+	case o.awaitsJob():
+		want.Job = o.job
 	}
 
 	status := *o.status()

@@ -43,6 +43,10 @@ type observed struct {
 	maxConcurrent int
 	limitedBy     string
 
+	// For a plan with a network: the order for its seal check, or what rules a seal out.
+	seal    *wire.SealOrder
+	opening wire.Stop
+
 	// queued or obstacle says why this reconcile's attempt to get a Pod came to nothing.
 	queued   string
 	obstacle *sandbox.Obstacle
@@ -103,8 +107,7 @@ func (r *ExecutionReconciler) observe(ctx context.Context, key types.NamespacedN
 	if err := r.observePlan(ctx, o); err != nil {
 		return nil, err
 	}
-	r.inspectPod(o)
-	return o, nil
+	return o, r.inspectPod(ctx, o)
 }
 
 func (r *ExecutionReconciler) observePods(ctx context.Context, o *observed, recalled recollection) error {
@@ -152,11 +155,15 @@ func (r *ExecutionReconciler) observePods(ctx context.Context, o *observed, reca
 }
 
 // inspectPod compares a Pod that has had no job with the plan.
-func (r *ExecutionReconciler) inspectPod(o *observed) {
-	if o.pod != nil && o.plan != nil {
+func (r *ExecutionReconciler) inspectPod(ctx context.Context, o *observed) error {
+	if o.plan == nil {
+		return nil
+	}
+	if o.pod != nil {
 		o.outdated = o.pod.Labels[sandbox.ShapeLabel] != r.Settings.Hash(o.plan.Shape)
 		o.altered = r.Settings.Altered(o.pod, o.plan.Shape)
 	}
+	return r.observeNetwork(ctx, o)
 }
 
 func (r *ExecutionReconciler) observePlan(ctx context.Context, o *observed) error {
@@ -191,8 +198,8 @@ func (r *ExecutionReconciler) observeTerms(ctx context.Context, o *observed) (er
 	if o.plan, err = plan.FromTerms(o.status().Terms); err != nil {
 		return fmt.Errorf("reading status.terms: %w", err)
 	}
-	if !o.awaitsJob() {
-		return nil
+	if err := r.observeNetwork(ctx, o); err != nil || !o.awaitsJob() {
+		return err
 	}
 	err = r.observeJob(ctx, o)
 	if o.job != nil && plan.Sum(o.status().Terms, o.job) != o.status().Receipt.PlanSHA256 {

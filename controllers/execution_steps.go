@@ -43,6 +43,9 @@ type wait struct {
 
 func (w wait) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
 	if w.want != nil {
+		if err := r.addGrant(o, w.want.Job); err != nil {
+			return nil, err
+		}
 		key := o.key
 		w.want.Wake = func() { r.waker.wake(key) }
 		r.Links.Follow(o.pod, *w.want)
@@ -82,9 +85,9 @@ func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*
 	switch {
 	case err == nil:
 		o.pod, o.pods = pod, append(o.pods, pod)
-		r.inspectPod(o)
+		return nil, r.inspectPod(ctx, o)
 	case apierrors.IsAlreadyExists(err):
-		o.obstacle = sandbox.Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start", pod.Name)
+		o.obstacle = sandbox.Starting(pod)
 	case sandbox.Refused(err) != nil:
 		o.obstacle = sandbox.Refused(err)
 	default:

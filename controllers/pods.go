@@ -7,14 +7,14 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/toolcell/toolcell/internal/sandbox"
 )
 
-// createPod creates a Pod, after the NetworkPolicy that closes it.
+// createPod creates a Pod, after the NetworkPolicies that close it.
 func (c Cluster) createPod(ctx context.Context, pod *corev1.Pod) error {
-	if err := c.ensurePolicy(ctx, sandbox.DenyAll(pod.Namespace)); err != nil {
-		return err
+	for _, policy := range c.Settings.Policies(pod) {
+		if err := c.ensurePolicy(ctx, policy); err != nil {
+			return err
+		}
 	}
 	return c.Client.Create(ctx, pod)
 }

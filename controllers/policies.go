@@ -27,7 +27,7 @@ func policiesOf(ctx context.Context, reader client.Reader, name string) (plan.Po
 
 // refuseOwnNamespace keeps tools away from the manager's Secrets.
 func (c Cluster) refuseOwnNamespace(namespace string) *plan.Failure {
-	if namespace != c.Namespace {
+	if namespace != c.Settings.Namespace {
 		return nil
 	}
 	return plan.Fail(v1alpha1.ReasonPolicyDenied, "nothing runs in %s, Toolcell's own namespace; use another", namespace)

@@ -57,7 +57,7 @@ func (m *simManager) start() {
 		Clock:    w.clock,
 		Settings: sandbox.Settings{RunnerImage: "runner", Delivery: sandbox.ImageVolume, FirstUID: 1000, LastUID: 9999},
 	}
-	m.executions = NewExecutionReconciler(cluster, &events.FakeRecorder{}, 2)
+	m.executions = NewExecutionReconciler(cluster, nil, &events.FakeRecorder{}, 2)
 	_ = m.executions.waker.Start(quietly, m)
 	m.watch(len(w.api.history))
 }

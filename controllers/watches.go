@@ -64,9 +64,7 @@ func options() controller.Options {
 
 // SetupWithManager registers the reconciler, its indexes and its watches.
 func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl.Manager) error {
-	_, policiesErr := manager.GetCache().GetInformer(ctx, &networkingv1.NetworkPolicy{})
 	if err := errors.Join(
-		policiesErr,
 		manager.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, byExecution, indexByExecution),
 		manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.ToolExecution{}, byNeed, indexByNeed),
 	); err != nil {
@@ -81,6 +79,7 @@ func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl
 		Watches(&v1alpha1.ToolExecution{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, source client.Object) []ctrl.Request {
 			return r.needing(ctx, source.GetNamespace(), "execution/"+source.GetName())
 		})).
+		Watches(&networkingv1.NetworkPolicy{}, handler.EnqueueRequestsFromMapFunc(r.networkedBeside)).
 		Watches(&v1alpha1.Tool{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, tool client.Object) []ctrl.Request {
 			return r.needing(ctx, tool.GetNamespace(), "tool/"+tool.GetName())
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -92,6 +91,18 @@ func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl
 func executionOfPod(_ context.Context, pod client.Object) (requests []ctrl.Request) {
 	for _, name := range indexByExecution(pod) {
 		requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: pod.GetNamespace(), Name: name}})
+	}
+	return requests
+}
+
+// networkedBeside finds the executions whose Pods a NetworkPolicy could open.
+func (r *ExecutionReconciler) networkedBeside(ctx context.Context, policy client.Object) (requests []ctrl.Request) {
+	var pods corev1.PodList
+	if err := r.Client.List(ctx, &pods, client.InNamespace(policy.GetNamespace()), client.MatchingLabels{sandbox.Label: sandbox.Proxied}); err != nil {
+		log.FromContext(ctx).Error(err, "cannot list the Pods that have a network")
+	}
+	for i := range pods.Items {
+		requests = append(requests, executionOfPod(ctx, &pods.Items[i])...)
 	}
 	return requests
 }
@@ -135,4 +146,13 @@ func watchPolicies(b *builder.Builder, within func(ctx context.Context, namespac
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
 			return within(ctx, namespace.GetName())
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{}))
+}
+
+// SetupWithManager registers the reconciler and its watches. The cache holds one object of each kind.
+func (k *Keys) SetupWithManager(manager ctrl.Manager) error {
+	one := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
+	return ctrl.NewControllerManagedBy(manager).Named("keys").
+		Watches(&corev1.Service{}, one).Watches(&corev1.Secret{}, one).Watches(&corev1.ConfigMap{}, one).
+		WithOptions(options()).
+		Complete(k)
 }

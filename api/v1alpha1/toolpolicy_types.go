@@ -77,6 +77,10 @@ type ToolPolicySpec struct {
 	// +optional
 	SeccompProfiles []string `json:"seccompProfiles,omitzero"`
 
+	// Egress grants the hosts that sandboxes may list. With no grant in any policy, they may list none.
+	// +optional
+	Egress *EgressGrant `json:"egress,omitempty"`
+
 	// MaxLimits are the highest limits that a sandbox may set. A default above one of them is lowered to it.
 	// +optional
 	MaxLimits *Limits `json:"maxLimits,omitempty"`
@@ -96,4 +100,25 @@ type ToolPolicySpec struct {
 	// +kubebuilder:validation:Maximum=1000000
 	// +optional
 	MaxConcurrent *int32 `json:"maxConcurrent,omitempty"`
+}
+
+// EgressGrant is how far sandboxes may reach. Where several policies have one, each must pass.
+type EgressGrant struct {
+	// Hosts must cover every entry of a sandbox's allow and tunnels. They are written as allow is: no port means
+	// 80 and 443. A bare * is any host and any port.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=300
+	// +listType=atomic
+	Hosts []string `json:"hosts"`
+
+	// PrivateCIDRs are the non-public addresses that those hosts may resolve to. Loopback, link-local and cloud
+	// metadata addresses are refused whatever this says.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=49
+	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self)",message="must be an address range such as 10.20.0.0/24"
+	// +listType=atomic
+	// +optional
+	PrivateCIDRs []string `json:"privateCIDRs,omitzero"`
 }

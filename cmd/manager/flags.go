@@ -17,7 +17,8 @@ const autoDelivery sandbox.Delivery = "auto"
 
 type flags struct {
 	settings     sandbox.Settings
-	namespace    string
+	kubeletCheck bool
+	kubeletPort  uint
 	maxStarting  int
 	leaderElect  bool
 	probeAddress string
@@ -36,8 +37,10 @@ func (f *flags) bind(set *flag.FlagSet) {
 		return nil
 	})
 	set.BoolVar(&s.UserNamespaces, "user-namespaces", false, "give each Pod a user namespace (hostUsers: false)")
+	set.BoolVar(&f.kubeletCheck, "seal-kubelet-check", true, "count a Pod as sealed only if its node's kubelet port is closed to it; some CNIs never close it")
+	set.UintVar(&f.kubeletPort, "kubelet-port", 10250, "the port that the nodes' kubelets listen on")
 	set.IntVar(&f.maxStarting, "max-starting", 16, "how many executions' Pods may be starting at once")
-	set.StringVar(&f.namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
+	set.StringVar(&s.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "elect a leader among the replicas")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
 }
@@ -55,8 +58,10 @@ func (f *flags) complete(server discovery.ServerVersionInterface) error {
 	switch {
 	case s.RunnerImage == "":
 		return errors.New("--runner-image is required")
-	case f.namespace == "":
+	case s.Namespace == "":
 		return errors.New("--namespace is required outside a Pod")
+	case f.kubeletPort < 1 || f.kubeletPort > 65535:
+		return errors.New("--kubelet-port must be from 1 to 65535")
 	case f.maxStarting < 1:
 		return errors.New("--max-starting must be at least 1")
 	case s.UserNamespaces && s.LastUID > 65535:
@@ -65,6 +70,10 @@ func (f *flags) complete(server discovery.ServerVersionInterface) error {
 		s.FirstUID, s.LastUID = 10_000, 65_000
 	case s.LastUID == 0:
 		s.FirstUID, s.LastUID = 1_000_000_000, 1_999_999_999
+	}
+
+	if f.kubeletCheck {
+		s.KubeletPort = uint16(f.kubeletPort)
 	}
 
 	switch s.Delivery {

@@ -54,7 +54,7 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 	scheme := runtime.NewScheme()
-	cache, err := controllers.CacheOptions()
+	cache, err := controllers.CacheOptions(f.settings.Namespace)
 	if err := errors.Join(err, f.complete(clientset.Discovery()), clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func run(ctx context.Context, f *flags) error {
 		HealthProbeBindAddress:  f.probeAddress,
 		LeaderElection:          f.leaderElect,
 		LeaderElectionID:        "toolcell-manager",
-		LeaderElectionNamespace: f.namespace,
+		LeaderElectionNamespace: f.settings.Namespace,
 		// With these, a standby takes over within about a second of a shutdown.
 		LeaderElectionReleaseOnCancel: true,
 		RetryPeriod:                   new(time.Second),
@@ -76,15 +76,16 @@ func run(ctx context.Context, f *flags) error {
 	}
 
 	cluster := controllers.Cluster{
-		Client:    manager.GetClient(),
-		Live:      manager.GetAPIReader(),
-		Links:     link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
-		Clock:     clock.RealClock{},
-		Settings:  f.settings,
-		Namespace: f.namespace,
+		Client:   manager.GetClient(),
+		Live:     manager.GetAPIReader(),
+		Links:    link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
+		Clock:    clock.RealClock{},
+		Settings: f.settings,
 	}
+	keys := &controllers.Keys{Cluster: cluster}
 	if err := errors.Join(
-		controllers.NewExecutionReconciler(cluster, manager.GetEventRecorder("toolcell"), f.maxStarting).SetupWithManager(ctx, manager),
+		keys.SetupWithManager(manager),
+		controllers.NewExecutionReconciler(cluster, keys, manager.GetEventRecorder("toolcell"), f.maxStarting).SetupWithManager(ctx, manager),
 		(&controllers.ToolReconciler{Cluster: cluster}).SetupWithManager(manager),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("cache", cacheSynced(manager)),

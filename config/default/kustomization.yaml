@@ -8,3 +8,4 @@ resources:
 - ../rbac
 - ../admission
 - ../manager
+- ../proxy

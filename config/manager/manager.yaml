@@ -32,6 +32,7 @@ spec:
         args:
         - --runner-image=toolcell.local/runner:dev
         - --runner-delivery=auto
+        - --seal-kubelet-check=true
         env:
         - name: POD_NAMESPACE
           valueFrom:

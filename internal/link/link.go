@@ -34,6 +34,7 @@ type link struct {
 	bytes     int
 	end       *wire.Frame
 	gapsFinal bool
+	checking  bool // The runner has begun the seal check.
 	gone      bool
 }
 
@@ -71,8 +72,9 @@ func (l *link) add(want Want) {
 		l.want.Job, l.known.Offered = want.Job, time.Now()
 	}
 	if want.Cancel && !l.want.Cancel {
-		l.want.Cancel, l.known.Cancelled = true, time.Now()
+		l.want.Cancel, l.want.Why, l.known.Cancelled = true, want.Why, time.Now()
 	}
+	l.want.Seal = cmp.Or(l.want.Seal, want.Seal)
 	if want.Drain && !l.want.Drain {
 		l.want.Drain = true
 		signal(l.gaps)
@@ -140,6 +142,13 @@ func (l *link) receiveState(frame wire.Frame) {
 	}
 	l.known.Connected, l.known.Problem = true, ""
 	l.last = max(l.last, frame.State.LastSeq)
+	if seal := frame.State.Seal; seal != nil {
+		if l.checking, l.known.Seal = true, *seal; seal.Sealed {
+			l.known.UnsealedSince = time.Time{}
+		} else if l.known.UnsealedSince.IsZero() {
+			l.known.UnsealedSince = time.Now()
+		}
+	}
 	signal(l.orders)
 }
 
@@ -152,7 +161,9 @@ func (l *link) due() (order wire.Order, name string) {
 	case !l.known.Connected:
 		return wire.Order{}, "state"
 	case l.want.Cancel && l.end == nil:
-		return wire.Order{Instance: l.known.Instance, Cancel: true}, "cancel"
+		return wire.Order{Instance: l.known.Instance, Cancel: true, Why: l.want.Why}, "cancel"
+	case l.want.Seal != nil && !l.checking:
+		return wire.Order{Instance: l.known.Instance, Seal: l.want.Seal}, "seal"
 	case l.want.Job != nil && l.last == 0:
 		return wire.Order{Instance: l.known.Instance, Job: l.want.Job}, "job"
 	}

@@ -19,8 +19,11 @@ type Want struct {
 	Instance string
 	// Job is sent until the runner has accepted it.
 	Job *wire.Job
-	// Cancel is sent until the job has ended.
+	// Seal is sent until the runner has begun the check.
+	Seal *wire.SealOrder
+	// Cancel is sent until the job has ended, with Why if that is not a plain cancellation.
 	Cancel bool
+	Why    wire.Stop
 	// Drain reads the log of a container that has stopped.
 	Drain bool
 }
@@ -35,6 +38,9 @@ type View struct {
 	Instance string
 	// Restarted says that another instance has answered in this Pod, so the first is dead.
 	Restarted bool
+	// Seal is the runner's last word on its network. UnsealedSince is when that was first anything but sealed.
+	Seal          wire.Seal
+	UnsealedSince time.Time
 
 	// Offered is when the link was given the job, and Cancelled when it was told to cancel.
 	Offered, Cancelled time.Time

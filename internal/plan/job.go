@@ -36,6 +36,9 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		TimeoutMillis: p.Timeout().Milliseconds(),
 		Limits:        p.Shape.Limits,
 	}
+	if p.Network != nil {
+		job.Network = &wire.Network{Tunnels: p.Network.Tunnels}
+	}
 	files, refusal := callFiles(call.Files)
 	if refusal != nil {
 		return nil, refusal

@@ -33,6 +33,7 @@ type Plan struct {
 	Command        []string `json:"command"`
 	ScriptName     string   `json:"scriptName"`
 	TimeoutSeconds int32    `json:"timeoutSeconds"`
+	Network        *Network `json:"network,omitempty"`
 
 	// ToolGeneration is 0 for an inline sandbox, which has none of the fields below.
 	ToolGeneration int64           `json:"toolGeneration,omitempty"`
@@ -49,6 +50,7 @@ type Shape struct {
 	Image            string      `json:"image"`
 	Limits           wire.Limits `json:"limits"`
 	RuntimeClassName string      `json:"runtimeClassName,omitempty"`
+	Networked        bool        `json:"networked,omitempty"`
 
 	Pod *v1alpha1.PodSettings `json:"pod,omitempty"`
 	// Secrets are the variables that the kubelet fills in.
@@ -109,9 +111,6 @@ func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies P
 
 // fromSandbox's errors begin with the field at fault.
 func fromSandbox(s *v1alpha1.Sandbox, policies Policies) (*Plan, error) {
-	if s.Network != nil {
-		return nil, fmt.Errorf("network: is not available; remove it")
-	}
 	if _, err := reference.ParseNormalizedNamed(s.Image); err != nil {
 		return nil, fmt.Errorf("image: %q is not an image reference: %w", s.Image, err)
 	}
@@ -122,8 +121,13 @@ func fromSandbox(s *v1alpha1.Sandbox, policies Policies) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("limits.%w", err)
 	}
+	network, err := resolveNetwork(s.Network, policies)
+	if err != nil {
+		return nil, fmt.Errorf("network.%w", err)
+	}
 	return &Plan{
-		Shape:          Shape{Image: s.Image, Limits: limits, RuntimeClassName: s.RuntimeClassName},
+		Network:        network,
+		Shape:          Shape{Networked: network != nil, Image: s.Image, Limits: limits, RuntimeClassName: s.RuntimeClassName},
 		Command:        s.Command,
 		ScriptName:     cmp.Or(s.ScriptName, defaultScriptName),
 		TimeoutSeconds: int32(policies.lowest(defaultTimeoutSeconds, func(s *v1alpha1.ToolPolicySpec) *int32 { return s.MaxTimeoutSeconds })),

@@ -101,6 +101,7 @@ var rules = []struct {
 		return when(profile != "" && len(s.SeccompProfiles) > 0 && !slices.Contains(s.SeccompProfiles, profile),
 			"profile %q is not among %q", profile, s.SeccompProfiles)
 	}},
+	{"egress", func(s *v1alpha1.ToolPolicySpec, p *Plan) string { return p.Network.beyond(s.Egress) }},
 	{"maxLimits", func(s *v1alpha1.ToolPolicySpec, p *Plan) string { return exceeded(p.Shape, s.MaxLimits) }},
 	{"maxTimeoutSeconds", func(s *v1alpha1.ToolPolicySpec, p *Plan) string {
 		if most := s.MaxTimeoutSeconds; most != nil && p.TimeoutSeconds > *most {
@@ -126,7 +127,14 @@ func (ps Policies) admit(p *Plan) *Failure {
 			}
 		}
 	}
-	if profile := p.Shape.seccompProfile(); profile != "" && !slices.ContainsFunc(ps, func(policy v1alpha1.ToolPolicy) bool { return len(policy.Spec.SeccompProfiles) > 0 }) {
+	var profiles, egress bool
+	for _, policy := range ps {
+		profiles, egress = profiles || len(policy.Spec.SeccompProfiles) > 0, egress || policy.Spec.Egress != nil
+	}
+	if p.Network != nil && len(p.Network.Hosts) > 0 && !egress {
+		return Fail(v1alpha1.ReasonPolicyDenied, "no ToolPolicy grants egress to this namespace; an administrator must name %s in a policy's spec.egress.hosts", p.Network.Hosts[0])
+	}
+	if profile := p.Shape.seccompProfile(); profile != "" && !profiles {
 		return Fail(v1alpha1.ReasonPolicyDenied, "no ToolPolicy grants the seccomp profile %q; name it in a policy's spec.seccompProfiles", profile)
 	}
 	return nil

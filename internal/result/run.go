@@ -105,7 +105,7 @@ func (r Run) output(end wire.End) output {
 }
 
 func (r Run) fill(s Status, o output) Status {
-	return o.fill(s, int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
+	return o.fill(addEgress(s, r.Frames), int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
 }
 
 func (r Run) outcome(end wire.End) *plan.Failure {
@@ -113,9 +113,11 @@ func (r Run) outcome(end wire.End) *plan.Failure {
 	case end.Cause == wire.BadCommand:
 		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", end.Detail, r.Plan.Shape.Image)
 	case end.Cause == wire.BadFiles:
-		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be written: %s; check limits.scratch", end.Detail)
+		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check filesFrom and limits.scratch", end.Detail)
 	case end.Cause == wire.GuardFailed:
 		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not confine the tool: %s; check the runtime class and the seccomp profile", end.Detail)
+	case end.Cause == wire.Unsealed || end.Cause == wire.NoProxy:
+		return NetworkFailure(wire.Stop{Cause: end.Cause, Detail: end.Detail})
 	case end.Cause == wire.Cancelled:
 		return Cancelled()
 	case end.OOMKills > 0:

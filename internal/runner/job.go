@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"os"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 )
 
 // run takes a job from its files to its end frame.
-func run(ctx context.Context, job *wire.Job, tool *process, out *emitter) wire.End {
+func run(ctx context.Context, job *wire.Job, tool *process, seal *seal, out *emitter) wire.End {
 	out.emit(wire.Frame{Accepted: true})
 
 	work, err := openWorkspace(".", job.Files)
@@ -19,28 +18,45 @@ func run(ctx context.Context, job *wire.Job, tool *process, out *emitter) wire.E
 	}
 	defer work.close()
 
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	spec := launchSpec{Argv: job.Argv, Limits: job.Limits}
+	var proxyVariables []string
+	if job.Network != nil {
+		if seal == nil {
+			return wire.End{Cause: wire.Unsealed, Detail: "its seal was never checked"}
+		}
+		if why := seal.await(ctx); why.Cause != "" {
+			return neverStarted(why)
+		}
+		go seal.guard(ctx, stop)
+		family, loopback := seal.family()
+		gateway, err := openGateway(job.Network, seal.order.Proxy, loopback, out)
+		if err != nil {
+			return wire.End{Cause: wire.GuardFailed, Detail: err.Error()}
+		}
+		defer gateway.close()
+		spec.TCPFamily, proxyVariables = family, gateway.variables()
+	}
+	spec.Env = environment(append(os.Environ(), proxyVariables...), job)
+
 	stdout := capture(tool.stdout, wire.Stdout, job.Limits.OutputBytes, out)
 	stderr := capture(tool.stderr, wire.Stderr, job.Limits.OutputBytes, out)
-	var why stopped
-	if errors.As(context.Cause(ctx), &why) {
-		return wire.End{Cause: why.cause, Detail: why.detail}
+	if ctx.Err() != nil {
+		return neverStarted(stopOf(ctx))
 	}
 
 	began := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(job.TimeoutMillis)*time.Millisecond, stopped{cause: wire.TimedOut})
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(job.TimeoutMillis)*time.Millisecond, stopped{wire.Stop{Cause: wire.TimedOut}})
 	defer cancel()
-	if failure := tool.start(launchSpec{
-		Argv:   job.Argv,
-		Env:    environment(os.Environ(), job),
-		Limits: job.Limits,
-	}, job.Stdin); failure != nil {
-		return wire.End{Cause: failure.Cause, Detail: failure.Detail}
+	if failure := tool.start(spec, job.Stdin); failure != nil {
+		return neverStarted(wire.Stop(*failure))
 	}
 
 	exit := tool.wait(ctx)
 	end := wire.End{Started: true, DurationMillis: time.Since(began).Milliseconds()}
-	if exit.interrupted && errors.As(context.Cause(ctx), &why) {
-		end.Cause, end.Detail = why.cause, why.detail
+	if why := stopOf(ctx); exit.interrupted {
+		end.Cause, end.Detail = why.Cause, why.Detail
 	}
 	end.ExitCode = int32(exit.status.ExitStatus())
 	if exit.status.Signaled() {

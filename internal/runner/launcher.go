@@ -28,6 +28,8 @@ type launchSpec struct {
 	Argv, Env     []string
 	Limits        wire.Limits
 	RunnerThreads int
+	// TCPFamily is the address family in which the tool may use TCP, or 0 for none.
+	TCPFamily uint32
 }
 
 type launchFailure struct {
@@ -77,7 +79,7 @@ func guardTool(spec launchSpec) error {
 	// Asks the kernel to kill the tool before the runner. Where it cannot be set, the container's status decides.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 
-	if err := installFilter(); err != nil {
+	if err := installFilter(spec.TCPFamily); err != nil {
 		return fmt.Errorf("installing the seccomp filter: %w", err)
 	}
 	for _, limit := range []struct {

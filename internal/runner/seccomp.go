@@ -38,11 +38,20 @@ func intArg(index, value uint32) test { return test{16 + 8*index, ^uint32(0), va
 func nullArg(index uint32) []test { return []test{intArg(index, 0), {20 + 8*index, ^uint32(0), 0}} }
 
 // rules add to the container runtime's default profile, which stays in force.
-func rules() []rule {
+func rules(tcpFamily uint32) []rule {
 	unixOnly := []ruleCase{when(allow, intArg(0, unix.AF_UNIX))}
+	sockets := unixOnly
+	if tcpFamily != 0 {
+		// Plain TCP is all that the seal check covers. No UDP also means no DNS to leak through.
+		family, stream := intArg(0, tcpFamily), test{24, ^uint32(unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC), unix.SOCK_STREAM}
+		sockets = append(sockets,
+			when(allow, family, stream, intArg(2, 0)), when(allow, family, stream, intArg(2, unix.IPPROTO_TCP)),
+			// On this error, programs fall back to the family that works.
+			when(fail(unix.EAFNOSUPPORT), intArg(0, unix.AF_INET+unix.AF_INET6-tcpFamily)))
+	}
 	selfOnly := []ruleCase{when(allow, intArg(0, 0))}
 	return []rule{
-		{unix.SYS_SOCKET, unixOnly, fail(unix.EACCES)},
+		{unix.SYS_SOCKET, sockets, fail(unix.EACCES)},
 		{unix.SYS_SOCKETPAIR, unixOnly, fail(unix.EACCES)},
 		// io_uring can make sockets without the socket call.
 		{unix.SYS_IO_URING_SETUP, nil, fail(unix.ENOSYS)},
@@ -97,8 +106,8 @@ func compile(rules []rule) ([]bpf.Instruction, error) {
 }
 
 // installFilter puts the filter on the calling thread, and so on whatever that thread execs.
-func installFilter() error {
-	program, err := compile(rules())
+func installFilter(tcpFamily uint32) error {
+	program, err := compile(rules(tcpFamily))
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestFilter(t *testing.T) {
-	program, err := compile(rules())
+	program, err := compile(rules(0))
 	if err != nil {
 		t.Fatal(err)
 	}

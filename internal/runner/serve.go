@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
 	"time"
 
@@ -14,12 +16,18 @@ import (
 const linger = time.Minute
 
 // stopped is the reason that a job's context ends.
-type stopped struct {
-	cause  wire.Cause
-	detail string
+type stopped struct{ wire.Stop }
+
+func (s stopped) Error() string { return string(s.Cause) }
+
+func stopOf(ctx context.Context) wire.Stop {
+	var why stopped
+	errors.As(context.Cause(ctx), &why)
+	return why.Stop
 }
 
-func (s stopped) Error() string { return string(s.cause) }
+// neverStarted is the end of a job whose tool did not run.
+func neverStarted(why wire.Stop) wire.End { return wire.End{Cause: why.Cause, Detail: why.Detail} }
 
 // serve obeys orders until the job's end is acknowledged. Returning ends every process of the container.
 func serve() error {
@@ -58,22 +66,40 @@ func serve() error {
 		}()
 	}
 
+	var network *seal
+	var sealChanged <-chan struct{}
+	announce := func() {
+		state := wire.State{PodUID: os.Getenv(wire.PodUIDVariable)}
+		if network != nil {
+			state.Seal = &wire.Seal{}
+			*state.Seal, sealChanged = network.current()
+		}
+		out.announce(state)
+	}
+
 	for {
 		select {
+		case <-sealChanged:
+			announce()
 		case <-ended:
 			return nil
 		case order := <-orders:
 			switch {
 			case order.Instance != instance:
 				// Anyone may ask, and whoever addressed another instance needs to learn of this one.
-				out.announce(wire.State{PodUID: os.Getenv(wire.PodUIDVariable)})
+				announce()
 			case order.Exit:
 				return nil
 			case order.Cancel:
-				stop(stopped{cause: wire.Cancelled})
-				take(func() wire.End { return wire.End{Cause: wire.Cancelled} })
+				why := cmp.Or(order.Why, wire.Stop{Cause: wire.Cancelled})
+				stop(stopped{why})
+				take(func() wire.End { return neverStarted(why) })
+			case order.Seal != nil && network == nil:
+				network = startSeal(*order.Seal)
+				announce()
 			case order.Job != nil:
-				take(func() wire.End { return run(ctx, order.Job, tool, out) })
+				seal := network
+				take(func() wire.End { return run(ctx, order.Job, tool, seal, out) })
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 		return Waiting(v1alpha1.ReasonUnschedulable, "no node can take the Pod: %s; lower the sandbox's limits, or add capacity", strings.TrimSuffix(c.Message, "."))
 	}
 	if ToolStatus(pod).State.Running == nil {
-		return Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start", pod.Name)
+		return Starting(pod)
 	}
 	return nil
 }

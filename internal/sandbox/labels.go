@@ -16,8 +16,9 @@ const (
 	// Label marks every sandbox Pod. Its value is fixed for life, since the
 	// NetworkPolicies select by it and an engine takes time to notice a change.
 	Label = "toolcell.dev/sandbox"
-	// Closed is Label's value on a Pod without a network.
-	Closed = "closed"
+	// Label's value is Proxied on a Pod with a network, and otherwise Closed.
+	Closed  = "closed"
+	Proxied = "proxied"
 
 	// ShapeLabel holds the hash of what the Pod was built from.
 	ShapeLabel = "toolcell.dev/shape"

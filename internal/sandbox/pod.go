@@ -39,11 +39,15 @@ type Settings struct {
 	FirstUID, LastUID int64
 	// UserNamespaces sets hostUsers: false.
 	UserNamespaces bool
+	// Namespace is the manager's own and the proxy's. Nothing runs there.
+	Namespace string
+	// KubeletPort is the port of its node that a Pod must not reach to be sealed, or 0 to waive that.
+	KubeletPort uint16
 }
 
 // Hash changes whenever a Pod for the shape would.
 func (s Settings) Hash(shape plan.Shape) string {
-	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, shape.Revision})
+	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, s.KubeletPort, shape.Revision})
 	if err != nil {
 		panic(err) // A Pod always encodes.
 	}
@@ -109,6 +113,9 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 	}
 	s.deliverRunner(pod)
 	applyTool(pod, settings.DeepCopy(), shape.Secrets)
+	if shape.Networked {
+		pod.Labels[Label] = Proxied
+	}
 	if shape.RuntimeClassName != "" {
 		pod.Spec.RuntimeClassName = &shape.RuntimeClassName
 	}

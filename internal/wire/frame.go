@@ -26,15 +26,18 @@ type Frame struct {
 	Accepted bool    `json:"accepted,omitempty"`
 	Output   *Output `json:"output,omitempty"`
 	File     *File   `json:"file,omitempty"`
+	Egress   *Egress `json:"egress,omitempty"`
 	End      *End    `json:"end,omitempty"`
 }
 
-// State answers the empty order.
+// State answers the empty order, and follows each change of the seal.
 type State struct {
 	// PodUID tells this Pod from a later one of the same name.
 	PodUID string `json:"podUID"`
 	// LastSeq is the number of the last frame sent before this one.
 	LastSeq int64 `json:"lastSeq"`
+	// Seal is nil until the check is ordered.
+	Seal *Seal `json:"seal,omitempty"`
 }
 
 // Stream is a file descriptor of the tool.
@@ -71,7 +74,15 @@ const (
 	BadCommand  Cause = "badCommand"
 	BadFiles    Cause = "badFiles"
 	GuardFailed Cause = "guardFailed"
+	Unsealed    Cause = "unsealed"
+	NoProxy     Cause = "noProxy"
 )
+
+// Stop is a cause, with its particulars.
+type Stop struct {
+	Cause  Cause  `json:"cause,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
 
 // End is the last frame of a job.
 type End struct {

@@ -17,8 +17,11 @@ type Order struct {
 	Instance string `json:"instance,omitempty"`
 	// Job is run unless the runner has already taken one, or was cancelled.
 	Job *Job `json:"job,omitempty"`
-	// Cancel kills the tool, or rules out its start.
+	// Seal starts the seal check, unless it has been started.
+	Seal *SealOrder `json:"seal,omitempty"`
+	// Cancel kills the tool, or rules out its start. Why, if set, comes back in the end frame in place of Cancelled.
 	Cancel bool `json:"cancel,omitempty"`
+	Why    Stop `json:"why,omitzero"`
 	// Exit acknowledges the end: the runner may go.
 	Exit bool `json:"exit,omitempty"`
 }
@@ -33,6 +36,7 @@ type Job struct {
 	Outputs       []string `json:"outputs"`
 	TimeoutMillis int64    `json:"timeoutMillis"`
 	Limits        Limits   `json:"limits"`
+	Network       *Network `json:"network,omitempty"`
 }
 
 // Limits are the limits that the runner enforces or passes on.

@@ -54,6 +54,38 @@ spec:
             description: Spec holds the bounds. A change applies to calls that have
               not started.
             properties:
+              egress:
+                description: Egress grants the hosts that sandboxes may list. With
+                  no grant in any policy, they may list none.
+                properties:
+                  hosts:
+                    description: |-
+                      Hosts must cover every entry of a sandbox's allow and tunnels. They are written as allow is: no port means
+                      80 and 443. A bare * is any host and any port.
+                    items:
+                      maxLength: 300
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  privateCIDRs:
+                    description: |-
+                      PrivateCIDRs are the non-public addresses that those hosts may resolve to. Loopback, link-local and cloud
+                      metadata addresses are refused whatever this says.
+                    items:
+                      maxLength: 49
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an address range such as 10.20.0.0/24
+                        rule: isCIDR(self)
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - hosts
+                type: object
               images:
                 description: |-
                   Images are patterns, one of which the image must match, such as registry.example.com/tools/* or python:3.*.

@@ -1,0 +1,3 @@
+# Optional. Without it, a sandbox that sets network ends as ProxyUnavailable.
+resources:
+- proxy.yaml

@@ -1,0 +1,83 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/sandbox"
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+// grantSlack covers the job's way to its runner, and clocks that differ between nodes.
+const grantSlack = 2 * time.Minute
+
+// +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=services,verbs=list;watch
+
+// proxyService is nil if the proxy is not installed.
+func (c Cluster) proxyService(ctx context.Context) (*corev1.Service, error) {
+	return find[corev1.Service](ctx, c.Client, client.ObjectKey{Namespace: c.Settings.Namespace, Name: sandbox.ProxyName})
+}
+
+// inspectNetwork returns the seal order for a Pod with a network, which need not exist yet, and what rules a seal out.
+func (c Cluster) inspectNetwork(ctx context.Context, reader client.Reader, pod *corev1.Pod) (*wire.SealOrder, wire.Stop, error) {
+	var policies networkingv1.NetworkPolicyList
+	if err := reader.List(ctx, &policies, client.InNamespace(pod.Namespace)); err != nil {
+		return nil, wire.Stop{}, err
+	}
+	if pod.UID == "" {
+		// Creating the Pod will put Toolcell's own policies right.
+		ours := c.Settings.Policies(pod)
+		policies.Items = slices.DeleteFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool {
+			return slices.ContainsFunc(ours, func(own *networkingv1.NetworkPolicy) bool { return own.Name == policy.Name })
+		})
+	}
+	if name := c.Settings.Opening(pod, policies.Items); name != "" {
+		return nil, wire.Stop{Cause: wire.Unsealed, Detail: fmt.Sprintf(
+			"NetworkPolicy %q selects it and allows traffic; make that policy skip Pods labelled %s", name, sandbox.Label)}, nil
+	}
+	proxy, err := c.proxyService(ctx)
+	if err != nil || proxy == nil {
+		return nil, wire.Stop{Cause: wire.NoProxy, Detail: "it is not installed"}, err
+	}
+	return c.Settings.SealOrder(pod, proxy.Spec.ClusterIP), wire.Stop{}, nil
+}
+
+func (r *ExecutionReconciler) observeNetwork(ctx context.Context, o *observed) (err error) {
+	if o.plan.Network == nil {
+		return nil
+	}
+	pod, reader := o.pod, client.Reader(r.Client)
+	if pod == nil || o.outdated {
+		pod = r.Settings.ColdPod(o.execution, o.plan)
+	}
+	if o.view.Seal.Sealed && !o.committed() {
+		reader = r.Live // The commit is next.
+	}
+	if o.seal, o.opening, err = r.inspectNetwork(ctx, reader, pod); err == nil && o.opening.Cause == wire.Unsealed {
+		// Nothing is refused for a policy that was deleted a moment ago.
+		o.seal, o.opening, err = r.inspectNetwork(ctx, r.Live, pod)
+	}
+	return err
+}
+
+// addGrant signs what a job that is about to be sent may reach.
+func (r *ExecutionReconciler) addGrant(o *observed, job *wire.Job) (err error) {
+	if job == nil || job.Network == nil {
+		return nil
+	}
+	job.Network.Grant, err = r.keys.sign(grant.Grant{
+		UID:          string(o.execution.UID),
+		Execution:    o.key.String(),
+		Hosts:        o.plan.Network.Hosts,
+		PrivateCIDRs: o.plan.Network.PrivateCIDRs,
+		Expires:      r.Clock.Now().Add(o.plan.Timeout() + grantSlack),
+	})
+	return err
+}

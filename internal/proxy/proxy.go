@@ -1,0 +1,210 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/hostrule"
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+const dialTimeout = 10 * time.Second
+
+// Config is what a Proxy depends on.
+type Config struct {
+	Keys   func() grant.Keys
+	Limits Limits
+	// CanaryPort is where this host's canary listens.
+	CanaryPort uint16
+	Resolve    func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	Dial       func(ctx context.Context, network string, from, to netip.AddrPort) (*net.TCPConn, error)
+	Log        *slog.Logger
+	Metrics    prometheus.Registerer
+}
+
+// Proxy is an http.Handler.
+type Proxy struct {
+	Config
+	accounts accounts
+	metrics  metrics
+}
+
+// New returns a proxy.
+func New(config Config) *Proxy {
+	p := &Proxy{Config: config, metrics: newMetrics(config.Metrics)}
+	p.accounts = accounts{limits: config.Limits, open: p.metrics.open, byUID: map[string]*account{}}
+	return p
+}
+
+// A request is one decision in the making.
+type request struct {
+	grant   grant.Grant
+	target  hostrule.Target
+	address netip.Addr
+	lease   *lease
+}
+
+// failure is a request that is allowed, but cannot be served.
+type failure struct{ error }
+
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodConnect && r.URL.Host == "" && r.URL.Path == wire.VouchPath {
+		p.vouch(w, r)
+		return
+	}
+	var req request
+	server, err := p.open(r, &req)
+	if req.lease != nil {
+		defer req.lease.release()
+	}
+	decision := p.record(r, &req, err)
+	w.Header().Set(wire.DecisionHeader, string(decision))
+	if req.target.Host != "" {
+		w.Header().Set(wire.TargetHeader, req.target.String())
+	}
+	if err != nil {
+		refuse(w, decision, err)
+		return
+	}
+	defer server.Close()
+
+	// A connection ends with its grant.
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), req.grant.Expires)
+	defer cancel()
+	ctx = req.lease.watch(ctx)
+	if r.Method == http.MethodConnect {
+		err = tunnel(ctx, w, server, &req)
+	} else {
+		err = forward(ctx, w, r, server, &req)
+	}
+	// Cutting a connection is a decision too.
+	if errors.As(err, new(cut)) {
+		p.record(r, &req, err)
+	}
+}
+
+// open decides a request, and connects it if it is allowed. No name reaches the resolver before it is authorised.
+func (p *Proxy) open(r *http.Request, req *request) (*net.TCPConn, error) {
+	var err error
+	target, targetErr := targetOf(r)
+	req.target = target
+	token, found := strings.CutPrefix(r.Header.Get("Proxy-Authorization"), "Bearer ")
+	if !found {
+		return nil, errors.New("the request has no grant")
+	}
+	if req.grant, err = grant.Verify(token, p.Keys(), time.Now()); err != nil {
+		return nil, fmt.Errorf("the grant is refused: %w", err)
+	}
+	if targetErr != nil {
+		return nil, targetErr
+	}
+	if rules, _, err := hostrule.ParseAll(req.grant.Hosts); err != nil || !rules.Allow(target) {
+		return nil, fmt.Errorf("%s is not in network.allow", target)
+	}
+	if req.lease, err = p.accounts.lease(req.grant, p.metrics.bytes); err != nil {
+		return nil, err
+	}
+	return p.dial(r.Context(), req)
+}
+
+func targetOf(r *http.Request) (hostrule.Target, error) {
+	var defaultPort uint16
+	if r.Method != http.MethodConnect {
+		if r.URL.Scheme != "http" {
+			return hostrule.Target{}, errors.New("only http:// URLs and CONNECT are proxied; HTTPS needs a client that uses CONNECT")
+		}
+		defaultPort = 80
+	}
+	target, err := hostrule.ParseTarget(r.URL.Host, defaultPort)
+	if err != nil {
+		return hostrule.Target{}, fmt.Errorf("%.100q %w", r.URL.Host, err)
+	}
+	return target, nil
+}
+
+func (p *Proxy) dial(ctx context.Context, req *request) (*net.TCPConn, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout)
+	defer cancel()
+	addresses, err := p.resolve(ctx, req.target.Host)
+	if err != nil {
+		return nil, failure{fmt.Errorf("%s does not resolve", req.target.Host)}
+	}
+	var permitted []netip.Addr
+	for _, address := range addresses {
+		if err = Classify(address, req.grant.PrivateCIDRs); err == nil {
+			permitted = append(permitted, address.Unmap())
+		}
+	}
+	if len(permitted) == 0 {
+		req.address = addresses[0]
+		return nil, fmt.Errorf("%s is at %w", req.target.Host, err)
+	}
+	for i, address := range permitted {
+		req.address = address
+		// An address that hangs must leave time for the next.
+		attempt, cancel := context.WithTimeout(ctx, dialTimeout/time.Duration(min(len(permitted)-i, 4)))
+		server, dialErr := p.Dial(attempt, "tcp", netip.AddrPort{}, netip.AddrPortFrom(address, req.target.Port))
+		cancel()
+		if err = dialErr; err == nil {
+			return server, nil
+		}
+	}
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause // Without the address, which is for the log alone.
+	}
+	return nil, failure{fmt.Errorf("%s does not answer: %w", req.target, err)}
+}
+
+// resolve returns at least one address, or an error.
+func (p *Proxy) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{address}, nil
+	}
+	// Rooted, or the search path would let a Service of the cluster stand in for a public name.
+	if !strings.HasSuffix(host, ".svc") {
+		host += "."
+	}
+	addresses, err := p.Resolve(ctx, "ip", host)
+	if err == nil && len(addresses) == 0 {
+		err = errors.New("no address")
+	}
+	return addresses, err
+}
+
+// record writes the one log line of a decision. It leaves out paths and queries, which can hold a credential.
+func (p *Proxy) record(r *http.Request, req *request, err error) wire.Decision {
+	decision, why, address := wire.Allowed, "", ""
+	if err != nil {
+		decision, why = wire.Denied, err.Error()
+	}
+	if errors.As(err, new(failure)) {
+		decision = wire.Failed
+	}
+	if req.address.IsValid() {
+		address = req.address.String()
+	}
+	p.metrics.decisions.WithLabelValues(string(decision)).Inc()
+	p.Log.Info("decision", "decision", decision, "execution", req.grant.Execution, "uid", req.grant.UID, "from", r.RemoteAddr,
+		"method", fmt.Sprintf("%.16s", r.Method), "host", req.target.Host, "port", req.target.Port, "address", address, "why", why)
+	return decision
+}
+
+func refuse(w http.ResponseWriter, decision wire.Decision, why error) {
+	status := http.StatusForbidden
+	if decision == wire.Failed {
+		status = http.StatusBadGateway
+	}
+	w.Header().Set(wire.WhyHeader, why.Error())
+	w.Header().Set("Connection", "close")
+	http.Error(w, "Toolcell: "+why.Error(), status)
+}

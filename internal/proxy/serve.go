@@ -1,0 +1,73 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httputil"
+
+	"github.com/toolcell/toolcell/internal/relay"
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+// tunnel serves a CONNECT.
+func tunnel(ctx context.Context, w http.ResponseWriter, server *net.TCPConn, req *request) error {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	client, ok := conn.(*net.TCPConn)
+	if !ok {
+		return errors.New("the listener is not plain TCP")
+	}
+	if _, err := fmt.Fprintf(client, "HTTP/1.1 200 Connection established\r\n%s: %s\r\n%s: %s\r\n\r\n",
+		wire.DecisionHeader, wire.Allowed, wire.TargetHeader, req.target); err != nil {
+		return err
+	}
+	return relay.Join(ctx, client, server, req.lease.sent, req.lease.received, func() error {
+		early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
+		opening, err := checkServerName(io.MultiReader(early, client), req.target.Host)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(relay.Conn{Conn: server, Sent: req.lease.sent}, io.MultiReader(opening, early))
+		return err
+	})
+}
+
+// forward serves a plain HTTP request over the connection that was checked. That is never reused, so no two grants
+// share one.
+func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request) error {
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	(&httputil.ReverseProxy{
+		// Go has already put the URL's host in place of any Host header.
+		Rewrite: func(pr *httputil.ProxyRequest) { pr.Out.URL.RawQuery = pr.In.URL.RawQuery },
+		Transport: &http.Transport{
+			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
+			DialContext: func(context.Context, string, string) (net.Conn, error) {
+				return relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}, nil
+			},
+		},
+		FlushInterval: -1,
+		ModifyResponse: func(response *http.Response) error {
+			for _, ours := range []string{wire.DecisionHeader, wire.TargetHeader, wire.WhyHeader} {
+				response.Header.Del(ours)
+			}
+			// An interim response, such as 100 Continue, has cleared these.
+			w.Header().Set(wire.DecisionHeader, string(wire.Allowed))
+			w.Header().Set(wire.TargetHeader, req.target.String())
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
+			w.Header().Set(wire.DecisionHeader, string(wire.Failed))
+			refuse(w, wire.Failed, fmt.Errorf("%s gave no HTTP response", req.target))
+		},
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+	}).ServeHTTP(w, r)
+	return context.Cause(ctx)
+}

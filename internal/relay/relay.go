@@ -1,0 +1,94 @@
+// Package relay joins two TCP connections, for the runner and the proxy. The kernel moves the bytes, so an open
+// connection holds no buffer here.
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"time"
+)
+
+const (
+	// A Meter hears of the bytes after at most stride of them, or after beat.
+	stride = 4 << 20
+	beat   = time.Second
+)
+
+// A Meter is told how many bytes have moved, even if none. Its error ends the relay.
+type Meter func(bytes int64) error
+
+// Join copies both ways until both sides have finished, one fails, or ctx ends. It closes both connections.
+// If first is not nil, it runs before anything is copied from the client, while the server's bytes already flow.
+func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter, first func() error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	closeBoth := func() {
+		client.Close()
+		server.Close()
+	}
+	defer closeBoth()
+	context.AfterFunc(ctx, closeBoth)
+
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := pump(client, server, received); err != nil {
+			cancel(err)
+		}
+	}()
+	var err error
+	if first != nil {
+		err = first()
+	}
+	if err == nil {
+		err = pump(server, client, sent)
+	}
+	if err != nil {
+		cancel(err)
+	}
+	<-done
+	return context.Cause(ctx)
+}
+
+func pump(to, from *net.TCPConn, meter Meter) error {
+	for {
+		if err := from.SetReadDeadline(time.Now().Add(beat)); err != nil {
+			return err
+		}
+		n, err := io.CopyN(to, from, stride)
+		switch refusal := meter(n); {
+		case errors.Is(err, io.EOF):
+			_ = to.CloseWrite() // The other side may be gone already.
+			return nil
+		case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
+			return err
+		case refusal != nil:
+			return refusal
+		}
+	}
+}
+
+// Conn is a connection whose traffic is metered, for bytes that a program has to look at.
+type Conn struct {
+	net.Conn
+	Sent, Received Meter
+}
+
+func (c Conn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if refusal := c.Received(int64(n)); refusal != nil {
+		return n, refusal
+	}
+	return n, err
+}
+
+func (c Conn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if refusal := c.Sent(int64(n)); refusal != nil {
+		return n, refusal
+	}
+	return n, err
+}

@@ -1,0 +1,74 @@
+package wire
+
+// What the runner and the proxy say to each other, in HTTP.
+const (
+	// ProxyPort is the one port that a sandbox's NetworkPolicy admits.
+	ProxyPort = 3128
+	// VouchPath answers with the address of the proxy's canary, if that is listening.
+	VouchPath = "/v1/canary"
+	// DecisionHeader is on every answer to a proxied request, and holds a Decision.
+	DecisionHeader = "Toolcell-Decision"
+	// TargetHeader holds the destination in normal form, as host:port.
+	TargetHeader = "Toolcell-Target"
+	// WhyHeader repeats the text of a refusal, which HTTPS clients hide.
+	WhyHeader = "Toolcell-Why"
+)
+
+// MaxTallies is how many destinations a runner lists.
+const MaxTallies = 50
+
+// Decision is what became of a request. The values are those of status.egress.
+type Decision string
+
+// The decisions.
+const (
+	Allowed Decision = "Allowed"
+	Denied  Decision = "Denied"
+	Failed  Decision = "Failed"
+)
+
+// SealOrder starts the check that the Pod's NetworkPolicy is in force. It is sent once the Pod's IP is published.
+type SealOrder struct {
+	// Proxy is the IP and port of the proxy's Service.
+	Proxy string `json:"proxy"`
+	// Kubelet is the IP and port that must not answer on the Pod's node, or empty if that is waived.
+	Kubelet string `json:"kubelet,omitempty"`
+}
+
+// Seal is how the check stands. While it is neither sealed nor has a Stop, it is going well.
+type Seal struct {
+	Sealed        bool `json:"sealed,omitempty"`
+	KubeletWaived bool `json:"kubeletWaived,omitempty"`
+	Stop
+}
+
+// Network is a job's way out. A job without one can make no IP socket.
+type Network struct {
+	// Grant is for the proxy. The tool never sees it.
+	Grant   string   `json:"grant"`
+	Tunnels []Tunnel `json:"tunnels,omitempty"`
+}
+
+// Tunnel forwards a loopback port to host:port.
+type Tunnel struct {
+	LocalPort int32  `json:"localPort"`
+	To        string `json:"to"`
+}
+
+// Egress is the tallies so far. It replaces those of an earlier frame.
+type Egress struct {
+	Tallies []Tally `json:"tallies"`
+	// Omitted counts the requests to further destinations.
+	Omitted int64 `json:"omitted,omitempty"`
+}
+
+// Tally counts the requests to one destination that met one decision.
+type Tally struct {
+	Host          string   `json:"host"`
+	Port          int32    `json:"port"`
+	Decision      Decision `json:"decision"`
+	Why           string   `json:"why,omitempty"`
+	Requests      int64    `json:"requests"`
+	BytesSent     int64    `json:"bytesSent"`
+	BytesReceived int64    `json:"bytesReceived"`
+}
