@@ -59,11 +59,11 @@ test-unit: bin/envtest ## Run the tests that need no node
 
 .PHONY: test-e2e
 test-e2e: up ## Run the end-to-end tests on the development cluster
-	$(ON_CLUSTER) go test -count=1 -timeout=15m $(TESTFLAGS) ./test/e2e/...
+	$(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=10 $(TESTFLAGS) ./test/e2e/...
 
 .PHONY: test-isolation
 test-isolation: up ## Run the isolation tests on the development cluster
-	$(ON_CLUSTER) go test -count=1 -timeout=15m $(TESTFLAGS) ./test/isolation/...
+	$(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=10 $(TESTFLAGS) ./test/isolation/...
 
 .PHONY: test-faults
 test-faults: up ## Run executions while parts of the development cluster are killed
