@@ -25,7 +25,7 @@ type ToolExecutionStatus struct {
 	// Stdout is what was kept of the tool's standard output, as text. While the tool runs, it holds the beginning.
 	// +optional
 	Stdout string `json:"stdout,omitempty"`
-	// StdoutBytes counts all that the tool wrote to stdout, kept or not.
+	// StdoutBytes counts all that the tool wrote to stdout, kept or not. It is set at the finish.
 	// +optional
 	StdoutBytes *int64 `json:"stdoutBytes,omitempty"`
 	// StdoutTruncated says that only the head and the tail were kept.
@@ -41,7 +41,7 @@ type ToolExecutionStatus struct {
 	// Stderr is what was kept of the tool's standard error, as text. While the tool runs, it holds the beginning.
 	// +optional
 	Stderr string `json:"stderr,omitempty"`
-	// StderrBytes counts all that the tool wrote to stderr, kept or not.
+	// StderrBytes counts all that the tool wrote to stderr, kept or not. It is set at the finish.
 	// +optional
 	StderrBytes *int64 `json:"stderrBytes,omitempty"`
 	// StderrTruncated says that only the head and the tail were kept.

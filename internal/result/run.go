@@ -65,6 +65,11 @@ func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time)
 	limit := r.Plan.Shape.SpelledLimits().Output
 	tooLarge := plan.Fail(v1alpha1.ReasonOutputTooLarge, "the answer has %d bytes, and limits.output is %s; ask for less, or raise it", o.stdout.total, limit)
 	if o.stdout.total <= r.Plan.Shape.Limits.OutputBytes {
+		if int64(len(o.stdout.head)) < o.stdout.total {
+			o.stdout = stream{total: o.stdout.total}
+			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "part of the answer was rotated out of the container log "+
+				"before the manager read it; keep the kubelet's containerLogMaxSize at 10Mi or more"), metav1.ConditionTrue, now), o)
+		}
 		if err := schema.Check(r.Plan.OutputSchema, o.stdout.head); err != nil {
 			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)
 		}

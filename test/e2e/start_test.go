@@ -97,6 +97,11 @@ func TestPodThatAdmissionAlters(t *testing.T) {
 		patch := `[{"op": "add", "path": "/spec/containers/-", "value": {"name": "mesh", "image": "` + harness.BusyboxImage + `", "command": ["true"]}}]`
 		neverRan(t, run(t, patch, startingWithin(900)), v1alpha1.ReasonPodRejected).MessageHas(`container "mesh" was added`).MessageHas("exempt Pods")
 	})
+	// The admission policy refuses the sidecar. It admits this, which leaves it to the manager's own check.
+	t.Run("a volume gets it rejected", func(t *testing.T) {
+		patch := `[{"op": "add", "path": "/spec/volumes/-", "value": {"name": "extra", "emptyDir": {}}}]`
+		neverRan(t, run(t, patch, startingWithin(900)), v1alpha1.ReasonPodRejected).MessageHas(`volume "extra" was added`)
+	})
 	t.Run("a label does no harm", func(t *testing.T) {
 		patch := `[{"op": "add", "path": "/metadata/labels/team", "value": "a"}]`
 		harness.Expect(t, run(t, patch, startingWithin(900))).Completed().Stdout("ran\n")

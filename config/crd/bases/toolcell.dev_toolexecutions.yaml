@@ -708,7 +708,7 @@ spec:
                 type: string
               stderrBytes:
                 description: StderrBytes counts all that the tool wrote to stderr,
-                  kept or not.
+                  kept or not. It is set at the finish.
                 format: int64
                 type: integer
               stderrHeadBytes:
@@ -731,7 +731,7 @@ spec:
                 type: string
               stdoutBytes:
                 description: StdoutBytes counts all that the tool wrote to stdout,
-                  kept or not.
+                  kept or not. It is set at the finish.
                 format: int64
                 type: integer
               stdoutHeadBytes:
