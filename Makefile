@@ -41,7 +41,8 @@ demo: up ## Start the cluster, run some Python in a sandbox, and print the resul
 up: bin/cluster ## Start or refresh the development cluster, with Toolcell installed
 	@provider=$$($(CLUSTER) provider); $(MAKE) parts-$$provider
 	@$(CLUSTER) -install=$(INSTALL) -kubernetes-version=$(KUBERNETES_VERSION) -node-path=$(NODE_PATH) \
-		-cni-dir=$(NODE_PARTS)/lib/cni -python-image=$(PYTHON_IMAGE) -image-cache=$(CACHE)/images up
+		-cni-dir=$(NODE_PARTS)/lib/cni -python-image=$(PYTHON_IMAGE) -postgres-image=$(POSTGRES_IMAGE) \
+		-image-cache=$(CACHE)/images up
 
 .PHONY: down
 down: bin/cluster ## Remove the development cluster
@@ -69,6 +70,10 @@ test-isolation: up ## Run the isolation tests on the development cluster
 test-faults: up ## Run executions while parts of the development cluster are killed
 	$(ON_CLUSTER) go test -count=1 -timeout=30m ./test/faults $(TESTFLAGS)
 
+.PHONY: bench-egress
+bench-egress: up ## Measure a download through the egress proxy, and the proxy's memory
+	$(ON_CLUSTER) go test -run='^$$' -bench=Egress -benchtime=1x $(TESTFLAGS) ./test/bench
+
 .PHONY: test-kind
 test-kind: ## Run the end-to-end, isolation and fault tests on kind
 	@$(MAKE) -j1 PROVIDER=kind test-e2e test-isolation test-faults
@@ -88,7 +93,7 @@ lint: $(LINTERS)/.done ## Check the Go code and the workflows
 
 # What each provider needs before the cluster can start.
 .PHONY: parts parts-node parts-kind
-parts: bin/kubectl $(if $(wildcard cmd/kubectl-toolcell/*.go),bin/kubectl-toolcell) $(PYTHON_IMAGE)/.compiled
+parts: bin/kubectl $(if $(wildcard cmd/kubectl-toolcell/*.go),bin/kubectl-toolcell) $(PYTHON_IMAGE)/.compiled $(POSTGRES_IMAGE)/.done
 	@hack/need-packages.sh busybox=busybox-static
 parts-node: parts $(ETCD)/bin/etcd $(addsuffix /.done,$(KUBERNETES) $(NODE_PARTS) $(CONTAINERD) $(KUBE_ROUTER))
 	@hack/need-packages.sh ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux

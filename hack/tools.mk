@@ -26,6 +26,7 @@ $(eval $(call conda-tools,LINTERS,linters,golangci-lint=2.12.2 actionlint=1.7.12
 $(eval $(call conda-tools,PYTHON,python,python=3.11 python-kubernetes=35.0.0 mypy=2.3.0 pytest pip hatchling))
 # The contents of the development images, laid out for /usr/local.
 $(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
+$(eval $(call conda-tools,POSTGRES_IMAGE,postgres-image,postgresql=17 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 
 $(eval $(call go-tools,CODEGEN,codegen))
 $(eval $(call go-tools,CONTAINERD,containerd,-tags no_btrfs))

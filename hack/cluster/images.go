@@ -35,7 +35,7 @@ func (b *builtImages) build(ctx context.Context, o options) error {
 			return nil
 		})
 	}
-	start(&b.development, func() ([]images.Recipe, error) { return images.Development(ctx, o.pythonImage) })
+	start(&b.development, func() ([]images.Recipe, error) { return images.Development(ctx, o.prefixes) })
 	if o.install {
 		start(&b.product, func() ([]images.Recipe, error) { return images.Product(ctx, runtime.GOARCH) })
 	}

@@ -21,17 +21,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/hack/cluster/node"
+	"github.com/toolcell/toolcell/hack/images"
 )
 
 type options struct {
-	dir         string
-	provider    string
-	version     string
-	nodePath    string
-	cniDir      string
-	pythonImage string
-	imageCache  string
-	install     bool
+	dir        string
+	provider   string
+	version    string
+	nodePath   string
+	cniDir     string
+	prefixes   images.Prefixes
+	imageCache string
+	install    bool
 }
 
 func (o options) kubeconfig() string { return filepath.Join(o.dir, "kubeconfig") }
@@ -47,7 +48,8 @@ func main() {
 	flag.StringVar(&o.version, "kubernetes-version", "", "as in 1.34.3")
 	flag.StringVar(&o.nodePath, "node-path", "", "the folders that hold the node's parts, as in PATH")
 	flag.StringVar(&o.cniDir, "cni-dir", "", "the folder that holds the CNI plugins")
-	flag.StringVar(&o.pythonImage, "python-image", "", "the conda prefix for the Python image")
+	flag.StringVar(&o.prefixes.Python, "python-image", "", "the conda prefix for the Python image")
+	flag.StringVar(&o.prefixes.Postgres, "postgres-image", "", "the conda prefix for the PostgreSQL image")
 	flag.StringVar(&o.imageCache, "image-cache", "", "the folder that keeps built images")
 	flag.BoolVar(&o.install, "install", true, "install Toolcell")
 	flag.Parse()
@@ -78,7 +80,7 @@ func run(ctx context.Context, o options, args []string) (err error) {
 }
 
 func up(ctx context.Context, o options) error {
-	if o.version == "" || o.pythonImage == "" || o.imageCache == "" {
+	if o.version == "" || o.prefixes.Python == "" || o.prefixes.Postgres == "" || o.imageCache == "" {
 		return errors.New("up needs the flags that the Makefile passes: run make up")
 	}
 	name, err := chooseProvider(ctx, o)

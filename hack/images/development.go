@@ -14,9 +14,11 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
+// Prefixes are the conda prefixes that hack/tools.mk calls PYTHON_IMAGE and POSTGRES_IMAGE.
+type Prefixes struct{ Python, Postgres string }
+
 // Development builds the images that samples and tests use, for this host's architecture.
-// pythonPrefix is the conda prefix that hack/tools.mk calls PYTHON_IMAGE.
-func Development(ctx context.Context, pythonPrefix string) ([]Recipe, error) {
+func Development(ctx context.Context, prefixes Prefixes) ([]Recipe, error) {
 	programs, err := Programs(ctx, runtime.GOARCH, "./hack/images/pause", "./examples/wordcount")
 	if err != nil {
 		return nil, err
@@ -27,7 +29,7 @@ func Development(ctx context.Context, pythonPrefix string) ([]Recipe, error) {
 	}
 	python, err := conda{
 		name:     "python",
-		prefix:   pythonPrefix,
+		prefix:   prefixes.Python,
 		command:  []string{"python3"},
 		programs: []string{"python", "python3", "python3.??", "curl", "openssl"},
 		omit: []string{
@@ -42,7 +44,16 @@ func Development(ctx context.Context, pythonPrefix string) ([]Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(programs, shell, python), nil
+	postgres, err := conda{
+		name:     "postgres",
+		prefix:   prefixes.Postgres,
+		command:  []string{"psql"},
+		programs: []string{"postgres", "initdb", "psql"},
+	}.on(shell)
+	if err != nil {
+		return nil, err
+	}
+	return append(programs, shell, python, postgres), nil
 }
 
 // busybox makes an image of the host's static busybox, with the files that a distribution has in /etc.
