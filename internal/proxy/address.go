@@ -16,6 +16,7 @@ var (
 		netip.MustParseAddr("100.100.100.200"), netip.MustParseAddr("168.63.129.16"),
 	}
 	thisNetwork = netip.MustParsePrefix("0.0.0.0/8")
+	nat64       = netip.MustParsePrefix("64:ff9b::/96")
 
 	errNever   = errors.New("a loopback, link-local or metadata address, which no policy can allow")
 	errPrivate = errors.New("a private address; name its range in a ToolPolicy's egress.privateCIDRs")
@@ -24,6 +25,9 @@ var (
 // Classify returns nil if an address may be dialled under a grant with these private ranges. It dials nothing.
 func Classify(address netip.Addr, private []netip.Prefix) error {
 	address = address.Unmap()
+	if nat64.Contains(address) {
+		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:])) // That is where the gateway connects.
+	}
 	switch {
 	case !address.IsGlobalUnicast() || address.Zone() != "" || thisNetwork.Contains(address) || slices.Contains(cloudMetadata, address):
 		return errNever
