@@ -18,17 +18,13 @@ const maxHelloBytes = 32 << 10
 func checkServerName(client io.Reader, host string) (opening *bytes.Buffer, _ error) {
 	opening = &bytes.Buffer{}
 	client = io.TeeReader(io.LimitReader(client, maxHelloBytes), opening)
-	// A TLS record begins with a type from 20 to 24, and the major version 3.
-	var start [2]byte
-	if _, err := io.ReadFull(client, start[:1]); err != nil || start[0] < 20 || start[0] > 24 {
+	if isTLS, err := startsTLS(client); !isTLS {
 		return opening, ignoreEOF(err)
 	}
-	if _, err := io.ReadFull(client, start[1:]); err != nil || start[1] != 3 {
-		return opening, ignoreEOF(err)
-	}
+	start := bytes.NewReader(bytes.Clone(opening.Bytes()))
 
 	var hello *tls.ClientHelloInfo
-	_ = tls.Server(readOnly{reader: io.MultiReader(bytes.NewReader(start[:]), client)}, &tls.Config{
+	_ = tls.Server(readOnly{reader: io.MultiReader(start, client)}, &tls.Config{
 		GetConfigForClient: func(h *tls.ClientHelloInfo) (*tls.Config, error) {
 			hello = h
 			return nil, errors.ErrUnsupported // Ends the handshake, which has shown what was wanted.
@@ -43,8 +39,33 @@ func checkServerName(client io.Reader, host string) (opening *bytes.Buffer, _ er
 	return opening, nil
 }
 
+// startsTLS reads no more than it must, since the client of another protocol may be waiting for an answer.
+func startsTLS(client io.Reader) (bool, error) {
+	const alert, handshake, clientHello = 21, 22, 1
+	// A record has a type from 20 to 24, two bytes of version, two of length, and then its content.
+	var start [6]byte
+	if _, err := io.ReadFull(client, start[:1]); err != nil || start[0] < 20 || start[0] > 24 {
+		return false, err
+	}
+	if _, err := io.ReadFull(client, start[1:2]); err != nil || start[1] == 3 {
+		return err == nil, err
+	}
+	// The major version should be 3, but Go's servers take any below 16 before a hello. Those bytes are also how
+	// other protocols write a length, so more has to match.
+	if start[1] >= 16 || (start[0] != alert && start[0] != handshake) {
+		return false, nil
+	}
+	if _, err := io.ReadFull(client, start[2:]); err != nil {
+		return false, err
+	}
+	if start[0] == alert {
+		return start[3] == 0 && start[4] == 2, nil
+	}
+	return start[5] == clientHello, nil
+}
+
 func ignoreEOF(err error) error {
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil
 	}
 	return err
