@@ -18,7 +18,11 @@ import (
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
-const dialTimeout = 10 * time.Second
+const (
+	dialTimeout = 10 * time.Second
+	// farewell is how long a client that the proxy has finished with can hold its connection by stalling.
+	farewell = 2 * time.Second
+)
 
 // Config is what a Proxy depends on.
 type Config struct {
@@ -58,6 +62,8 @@ type request struct {
 type failure struct{ error }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The server goes on to read what is left of the body, which may never come. A tunnel is closed by then.
+	defer func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(farewell)) }()
 	if r.Method != http.MethodConnect && r.URL.Host == "" && r.URL.Path == wire.VouchPath {
 		p.vouch(w, r)
 		return
@@ -79,17 +85,20 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer server.Close()
 
 	// A connection ends with its grant.
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), req.grant.Expires)
+	ctx, cancel := context.WithDeadlineCause(context.WithoutCancel(r.Context()), req.grant.Expires, cut{errors.New("the grant has expired")})
 	defer cancel()
 	ctx = req.lease.watch(ctx)
+	// Cutting a connection is a decision too. It is deferred, since a response is cut short by a panic.
+	defer func() {
+		var why cut
+		if errors.As(err, &why) || errors.As(context.Cause(ctx), &why) {
+			p.record(r, &req, why)
+		}
+	}()
 	if r.Method == http.MethodConnect {
 		err = tunnel(ctx, w, server, &req)
 	} else {
-		err = forward(ctx, w, r, server, &req)
-	}
-	// Cutting a connection is a decision too.
-	if errors.As(err, new(cut)) {
-		p.record(r, &req, err)
+		forward(ctx, w, r, server, &req)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"strings"
+	"time"
 
 	"github.com/toolcell/toolcell/internal/relay"
 	"github.com/toolcell/toolcell/internal/wire"
@@ -42,11 +44,22 @@ func tunnel(ctx context.Context, w http.ResponseWriter, server *net.TCPConn, req
 
 // forward serves a plain HTTP request over the connection that was checked. That is never reused, so no two grants
 // share one.
-func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request) error {
-	defer context.AfterFunc(ctx, func() { server.Close() })()
+func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request) {
+	client := http.NewResponseController(w)
+	defer context.AfterFunc(ctx, func() {
+		server.Close()
+		// A client that has stalled must not keep its lease. If these fail, it is gone.
+		_, _ = client.SetReadDeadline(time.Now().Add(farewell)), client.SetWriteDeadline(time.Now().Add(farewell))
+	})()
 	(&httputil.ReverseProxy{
-		// Go has already put the URL's host in place of any Host header.
-		Rewrite: func(pr *httputil.ProxyRequest) { pr.Out.URL.RawQuery = pr.In.URL.RawQuery },
+		Rewrite: func(pr *httputil.ProxyRequest) {
+			pr.Out.URL.RawQuery = pr.In.URL.RawQuery
+			// The server is told the host that was authorised. It could take another spelling for another site.
+			pr.Out.Host = req.target.String()
+			if pr.In.URL.Port() == "" {
+				pr.Out.Host = strings.TrimSuffix(pr.Out.Host, ":80")
+			}
+		},
 		Transport: &http.Transport{
 			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
 			DialContext: func(context.Context, string, string) (net.Conn, error) {
@@ -64,10 +77,14 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
-			w.Header().Set(wire.DecisionHeader, string(wire.Failed))
-			refuse(w, wire.Failed, fmt.Errorf("%s gave no HTTP response", req.target))
+			decision, why := wire.Failed, fmt.Errorf("%s gave no HTTP response", req.target)
+			if ctx.Err() != nil {
+				decision, why = wire.Denied, context.Cause(ctx)
+			}
+			w.Header().Set(wire.DecisionHeader, string(decision))
+			w.Header().Set(wire.TargetHeader, req.target.String())
+			refuse(w, decision, why)
 		},
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 	}).ServeHTTP(w, r)
-	return context.Cause(ctx)
 }
