@@ -19,8 +19,12 @@ import (
 
 	"github.com/toolcell/toolcell/internal/grant"
 	"github.com/toolcell/toolcell/internal/proxy"
+	"github.com/toolcell/toolcell/internal/relay"
 	"github.com/toolcell/toolcell/internal/wire"
 )
+
+// spareConnections leave an execution that is at its limit room for its seal check, and to be told why it is refused.
+const spareConnections = 64
 
 var (
 	keysPath    = flag.String("keys", "/keys/"+grant.KeysFile, "file of the public keys that the manager publishes")
@@ -69,6 +73,8 @@ func run(log *slog.Logger) error {
 	failed := make(chan error, 2)
 	serve := func(port uint, handler http.Handler) *http.Server {
 		server := &http.Server{Addr: fmt.Sprint(":", port), Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 128 << 10}
+		// A tool can reach this port without its runner, and so without a grant to count against.
+		server.ConnState = relay.Admit(limits.GrantConnections + spareConnections)
 		go func() { failed <- server.ListenAndServe() }()
 		return server
 	}

@@ -67,6 +67,8 @@ func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *
 	g.address = listener.Addr().String()
 	server := &http.Server{
 		Handler: g, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		// Silent connections could use up the descriptors that the seal check needs.
+		ConnState:   relay.Admit(maxConnections),
 		BaseContext: func(net.Listener) context.Context { return g.ctx },
 	}
 	go func() { _ = server.Serve(listener) }() // It ends with the listener.
@@ -99,8 +101,11 @@ func (g *gateway) close() {
 func (g *gateway) serveTunnel(listener *net.TCPListener, to string) {
 	for {
 		client, err := listener.AcceptTCP()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
 			return
+		} else if err != nil {
+			time.Sleep(50 * time.Millisecond) // Descriptors may come free.
+			continue
 		}
 		go func() {
 			defer client.Close()
@@ -222,6 +227,8 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL.RawQuery = pr.In.URL.RawQuery
+			// The host goes as the tool spelt it. Go would encode one outside ASCII without folding its case.
+			pr.Out.URL.Opaque = "//" + r.URL.Host + r.URL.EscapedPath()
 			pr.Out.Header.Set("Proxy-Authorization", g.grant)
 		},
 		Transport: &http.Transport{

@@ -58,7 +58,10 @@ func (t *tallies) count(asked string, answer http.Header) (sent, received relay.
 	if err != nil {
 		host, portText = target, "80"
 	}
-	port, _ := strconv.ParseUint(portText, 10, 16) // A bad port was refused, and is listed as 0.
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		port = 0 // A bad port was refused.
+	}
 	tally := wire.Tally{
 		Host: fmt.Sprintf("%.253s", host), Port: int32(port),
 		Decision: cmp.Or(wire.Decision(answer.Get(wire.DecisionHeader)), wire.Failed), Why: fmt.Sprintf("%.400s", answer.Get(wire.WhyHeader)),
