@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// A Meter hears of the bytes after at most stride of them, or after beat.
-	stride = 4 << 20
-	beat   = time.Second
+	// A Meter hears of the bytes after a stride of them, or after beat. The stride grows with what was metered,
+	// so that many connections cannot each move a long one unseen.
+	minStride, maxStride = 16 << 10, 4 << 20
+	beat                 = time.Second
 )
 
 // A Meter is told how many bytes have moved, even if none. Its error ends the relay.
@@ -54,11 +55,12 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 }
 
 func pump(to, from *net.TCPConn, meter Meter) error {
-	for {
+	for stride := int64(minStride); ; {
 		if err := from.SetReadDeadline(time.Now().Add(beat)); err != nil {
 			return err
 		}
 		n, err := io.CopyN(to, from, stride)
+		stride = min(stride+n, maxStride)
 		switch refusal := meter(n); {
 		case errors.Is(err, io.EOF):
 			_ = to.CloseWrite() // The other side may be gone already.
