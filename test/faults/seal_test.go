@@ -1,0 +1,140 @@
+package faults
+
+import (
+	"net"
+	"slices"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/harness"
+)
+
+// sealScene is a namespace whose tools may fetch from a neighbour through the proxy.
+type sealScene struct {
+	ns        *harness.Namespace
+	witness   *witness
+	neighbour *harness.Neighbour
+}
+
+func newSealScene(t *testing.T) *sealScene {
+	t.Helper()
+	ns := harness.NewNamespace(t)
+	s := &sealScene{ns: ns, witness: newWitness(t, ns), neighbour: ns.Neighbour(t)}
+	ip, _, _ := net.SplitHostPort(s.neighbour.Address)
+	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{s.neighbour.Address}, PrivateCIDRs: []string{ip + "/32"}}})
+	return s
+}
+
+func (s *sealScene) fetch(path string) string {
+	return "wget -qO- http://" + s.neighbour.Address + path + "\n"
+}
+
+func (s *sealScene) networked(marker, script string) *harness.Builder {
+	call := harness.Shell(s.witness.announcement(marker) + script)
+	call.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{s.neighbour.Address}}
+	return call
+}
+
+// expectRefusal checks that a tool with a network never runs, while one without runs and reaches nothing.
+func (s *sealScene) expectRefusal(t *testing.T, reason v1alpha1.Reason, message string) {
+	t.Helper()
+	refused := s.ns.Create(t, s.networked("refused", s.fetch("/refused")))
+	offline := s.ns.Create(t, harness.Shell(s.witness.announcement("offline")+s.fetch("/offline")))
+	harness.Expect(t, s.ns.Wait(t, offline)).Failed(v1alpha1.ReasonNonZeroExit).Stdout("").StderrHas("Permission denied")
+	harness.Expect(t, s.ns.Wait(t, refused)).Failed(reason).MessageHas(message).Condition("Started", "False")
+
+	if seen := s.witness.await(t, started("offline")); len(seen["refused"].starts) != 0 {
+		t.Error("the witness saw the refused tool start")
+	}
+	if got := s.neighbour.Requests(t); slices.Contains(got, "/refused") || slices.Contains(got, "/offline") {
+		t.Errorf("the neighbour was asked for %q", got)
+	}
+}
+
+func (s *sealScene) allowAllEgress(t *testing.T) {
+	t.Helper()
+	harness.CreateForTest(t, &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.ns.Name, Name: "open-door"},
+		Spec: networkingv1.NetworkPolicySpec{
+			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeEgress},
+			Egress:      []networkingv1.NetworkPolicyEgressRule{{}},
+		},
+	})
+}
+
+func TestSealFailsWhileThePolicyEngineIsPaused(t *testing.T) {
+	s := newSealScene(t)
+	harness.Expect(t, s.ns.Run(t, s.networked("healthy", s.fetch("/")))).Completed().Stdout(harness.NeighbourGreeting)
+
+	s.ns.Faults(t).PausePolicyEngine(t)
+	s.expectRefusal(t, v1alpha1.ReasonNetworkNotIsolated, "canary")
+
+	control := harness.UnderSandboxPolicies(harness.BarePod(harness.BusyboxImage, "sh", "-c", s.fetch("/")))
+	if got := s.ns.Control(t, control); got != harness.NeighbourGreeting {
+		t.Errorf("a bare Pod under the same policies got %q from the neighbour", got)
+	}
+	s.ns.Kubectl(t, "delete", "pods", "--selector", harness.SandboxLabel, "--wait=false")
+}
+
+func TestSealFailsWithoutAWorkingProxy(t *testing.T) {
+	for _, c := range []struct {
+		name, message string
+		change        func(*appsv1.DeploymentSpec)
+	}{
+		{"a canary that is down does not pass for a seal", "canary is not listening", func(spec *appsv1.DeploymentSpec) {
+			container := &spec.Template.Spec.Containers[0]
+			container.Args = append(container.Args, "--canary-port=0")
+		}},
+		{"a proxy with no replica does not pass for a seal", "does not answer", func(spec *appsv1.DeploymentSpec) { spec.Replicas = new(int32(0)) }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newSealScene(t)
+			harness.ChangeProxy(t, c.change)
+			s.expectRefusal(t, v1alpha1.ReasonProxyUnavailable, c.message)
+		})
+	}
+}
+
+func TestSealFailsUnderASecondPolicy(t *testing.T) {
+	s := newSealScene(t)
+	running := s.ns.Hold(t, s.networked("running", harness.ShellHold))
+	s.allowAllEgress(t)
+
+	t.Run("a running tool is killed", func(t *testing.T) {
+		// The message is the manager's or the runner's, whichever notices first.
+		harness.Expect(t, s.ns.Wait(t, running.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).Condition("Started", "True")
+		s.witness.await(t, started("running"))
+		s.witness.await(t, allEnded)
+	})
+	t.Run("a new tool never starts, and the policy is named", func(t *testing.T) {
+		s.expectRefusal(t, v1alpha1.ReasonNetworkNotIsolated, `"open-door"`)
+	})
+}
+
+func TestSealThatBreaksKillsTheToolWithoutTheManager(t *testing.T) {
+	s := newSealScene(t)
+	running := s.ns.Hold(t, s.networked("running", harness.ShellHold))
+	resume := harness.StopManagers(t)
+	if allEnded(s.witness.await(t, started("running"))) == nil {
+		t.Fatal("the tool ended before its seal was broken")
+	}
+
+	s.allowAllEgress(t)
+	s.witness.await(t, allEnded)
+	resume()
+	harness.Expect(t, s.ns.Wait(t, running.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).Condition("Started", "True")
+}
+
+func TestSealHoldsThroughARollingRestartOfTheProxy(t *testing.T) {
+	s := newSealScene(t)
+	running := s.ns.Hold(t, s.networked("running", s.fetch("/")+harness.ShellHold+s.fetch("/")))
+
+	harness.ChangeProxy(t, func(spec *appsv1.DeploymentSpec) {
+		metav1.SetMetaDataAnnotation(&spec.Template.ObjectMeta, "toolcell.dev/restarted-by", s.ns.Name)
+	})
+	harness.Expect(t, running.Release(t)).Completed().Stdout(harness.NeighbourGreeting + harness.NeighbourGreeting)
+}
