@@ -58,3 +58,30 @@ func TestFilter(t *testing.T) {
 		})
 	}
 }
+
+func TestANetworkAddsOnlyPlainTCPInOneFamily(t *testing.T) {
+	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
+	for family, other := range map[uint32]uint32{unix.AF_INET: unix.AF_INET6, unix.AF_INET6: unix.AF_INET} {
+		program, _ := compile(rules(family))
+		vm, err := bpf.NewVM(program)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for args, want := range map[[3]uint32]uint32{
+			{family, unix.SOCK_STREAM, 0}: allow,
+			{family, unix.SOCK_STREAM | unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK, unix.IPPROTO_TCP}: allow,
+			{unix.AF_UNIX, unix.SOCK_DGRAM, 0}:             allow,
+			{other, unix.SOCK_STREAM, 0}:                   fail(unix.EAFNOSUPPORT),
+			{family, unix.SOCK_DGRAM, 0}:                   fail(unix.EACCES),
+			{family, unix.SOCK_RAW, unix.IPPROTO_TCP}:      fail(unix.EACCES),
+			{family, unix.SOCK_STREAM, unix.IPPROTO_SCTP}:  fail(unix.EACCES),
+			{family, unix.SOCK_STREAM, unix.IPPROTO_MPTCP}: fail(unix.EACCES),
+			{unix.AF_VSOCK, unix.SOCK_STREAM, 0}:           fail(unix.EACCES),
+		} {
+			data, _ := binary.Append(nil, binary.BigEndian, [16]uint32{unix.SYS_SOCKET, native, 4: args[0], 6: args[1], 8: args[2]})
+			if got, err := vm.Run(data); err != nil || uint32(got) != want {
+				t.Errorf("socket%v in family %d: got %#x, %v; want %#x", args, family, got, err, want)
+			}
+		}
+	}
+}

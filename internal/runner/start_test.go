@@ -12,6 +12,13 @@ func sandboxed(dir string, env []string, argv ...string) *exec.Cmd {
 	if underGVisor {
 		return gVisor(dir, env, argv...)
 	}
+	cmd := onLoopback(dir, env, argv...)
+	cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWNET
+	return cmd
+}
+
+// onLoopback is a sandbox that shares the test's network, so that the runner can reach the test's servers.
+func onLoopback(dir string, env []string, argv ...string) *exec.Cmd {
 	const id, nobody = 1000, 65534
 	uid, gid := os.Getuid(), os.Getgid()
 	if uid == 0 {
@@ -21,7 +28,7 @@ func sandboxed(dir string, env []string, argv ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env = dir, env
 	// The user namespace gives each sandbox its own count of processes, and lets anyone run the tests.
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET,
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: id, HostID: uid, Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: id, HostID: gid, Size: 1}},
 		Credential:  &syscall.Credential{Uid: id, Gid: id, NoSetGroups: true},
