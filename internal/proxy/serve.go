@@ -66,7 +66,7 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 				return relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}, nil
 			},
 		},
-		FlushInterval: -1,
+		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(response *http.Response) error {
 			for _, ours := range []string{wire.DecisionHeader, wire.TargetHeader, wire.WhyHeader} {
 				response.Header.Del(ours)

@@ -241,7 +241,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 				return relay.Conn{Conn: conn, Sent: meter(&sentBytes), Received: meter(&receivedBytes)}, nil
 			},
 		},
-		FlushInterval: -1,
+		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(answer *http.Response) error {
 			sent, received = g.tallies.count(r.URL.Host, answer.Header)
 			return nil
