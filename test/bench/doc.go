@@ -1,0 +1,2 @@
+// Package bench measures Toolcell on the development cluster. A benchmark needs the cluster to itself.
+package bench

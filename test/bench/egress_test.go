@@ -1,0 +1,111 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/harness"
+)
+
+func grantedServer(b *testing.B) (*harness.Namespace, *harness.WebServer) {
+	b.Helper()
+	ns := harness.NewNamespace(b)
+	server := ns.WebServer(b, "api")
+	ns.Policy(b, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{server.Host}, PrivateCIDRs: []string{server.CIDR()}}})
+	return ns, server
+}
+
+// BenchmarkEgressDownload compares 100 MB through runner and proxy with the same download by a bare Pod.
+func BenchmarkEgressDownload(b *testing.B) {
+	const cpu, memory = "500m", "256Mi" // A sandbox's defaults.
+	ns, server := grantedServer(b)
+	for _, scheme := range []string{"http", "https"} {
+		b.Run(scheme, func(b *testing.B) {
+			// Nine in a row span several periods of the CPU quota, and fit in one grant's bytes.
+			script := fmt.Sprintf(`echo '%s' >/tmp/ca.pem
+for i in $(seq 9); do curl -fsS --cacert /tmp/ca.pem -o /dev/null -w '%%{time_total}\n' %s://%s/bytes/100000000; done`, server.CA, scheme, server.Host)
+			bare := harness.BarePod(harness.PythonImage, "sh", "-ec", script)
+			bare.Spec.Containers[0].Resources.Limits = corev1.ResourceList{
+				corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory),
+			}
+			call := harness.Command(harness.PythonImage, "sh", "-e", "main.sh").File("main.sh", script).
+				Limits(v1alpha1.Limits{CPU: cpu, Memory: memory}).Allow(server.Host).Timeout(120)
+			var direct, proxied []float64
+			for b.Loop() {
+				direct = append(direct, downloadSpeed(b, ns.Control(b, bare)))
+				execution := ns.Run(b, call)
+				harness.Expect(b, execution).Completed()
+				proxied = append(proxied, downloadSpeed(b, ns.Kubectl(b, "get", "tex", execution.Name, "-o=jsonpath={.status.stdout}")))
+			}
+			slices.Sort(direct)
+			slices.Sort(proxied)
+			middle := len(direct) / 2
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(direct[middle], "direct-MB/s")
+			b.ReportMetric(proxied[middle], "proxied-MB/s")
+			b.ReportMetric(proxied[middle]/direct[middle], "ratio")
+		})
+	}
+}
+
+// downloadSpeed turns the seconds of downloads of 100 MB into their overall MB/s.
+func downloadSpeed(b *testing.B, output string) float64 {
+	b.Helper()
+	var megabytes, total float64
+	for field := range strings.FieldsSeq(output) {
+		seconds, err := strconv.ParseFloat(field, 64)
+		if err != nil {
+			b.Fatalf("curl printed %q", output)
+		}
+		megabytes, total = megabytes+100, total+seconds
+	}
+	return megabytes / total
+}
+
+// openConnections holds 500 answers open, each of which has begun to arrive.
+const openConnections = `
+import ssl, sys, urllib.request
+opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile='ca.pem')))
+answers = [opener.open(sys.argv[1]) for _ in range(500)]
+assert all(answer.read(1) == b'x' for answer in answers)
+`
+
+// BenchmarkEgressMemory reports the peak resident memory of a fresh, lone replica with 500 open connections.
+func BenchmarkEgressMemory(b *testing.B) {
+	const proxy = "deployment/toolcell-egress-proxy"
+	ns, server := grantedServer(b)
+	scale := func(b *testing.B, replicas string) {
+		harness.System.Kubectl(b, "scale", proxy, "--replicas="+replicas)
+		harness.System.Kubectl(b, "rollout", "status", proxy, "--timeout=2m")
+	}
+	replicas := harness.System.Kubectl(b, "get", proxy, "-o=jsonpath={.spec.replicas}")
+	b.Cleanup(func() { scale(b, replicas) })
+	for _, scheme := range []string{"http", "https"} {
+		b.Run(scheme, func(b *testing.B) {
+			var peak float64
+			for b.Loop() {
+				scale(b, "0")
+				harness.System.Kubectl(b, "wait", "pod", "-l", "app.kubernetes.io/name=toolcell-egress-proxy", "--for=delete", "--timeout=2m")
+				scale(b, "1")
+				held := ns.Hold(b, harness.Python(openConnections+harness.PythonHold).
+					Args(scheme+"://"+server.Host+"/open").File("ca.pem", server.CA).Allow(server.Host))
+				output := ns.OnNode(b, held.Pod.Spec.NodeName, `cd /proc/$(pidof egress-proxy); awk '/VmHWM/ {print $2}' status; ls -l fd | grep -c socket`)
+				var kibibytes, sockets float64
+				if _, err := fmt.Sscan(output, &kibibytes, &sockets); err != nil || sockets < 2*500 {
+					b.Fatalf("the proxy's memory and sockets are %q, want two sockets for each connection", output)
+				}
+				peak = max(peak, kibibytes/1024)
+				harness.Expect(b, held.Release(b)).Completed()
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(peak, "peak-MiB")
+		})
+	}
+}
