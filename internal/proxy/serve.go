@@ -51,6 +51,7 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 		// A client that has stalled must not keep its lease. If these fail, it is gone.
 		_, _ = client.SetReadDeadline(time.Now().Add(farewell)), client.SetWriteDeadline(time.Now().Add(farewell))
 	})()
+	upstream := &relay.Upstream{Conn: relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}}
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL.RawQuery = pr.In.URL.RawQuery
@@ -63,7 +64,7 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 		Transport: &http.Transport{
 			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
 			DialContext: func(context.Context, string, string) (net.Conn, error) {
-				return relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}, nil
+				return upstream, nil
 			},
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
@@ -74,9 +75,12 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 			// An interim response, such as 100 Continue, has cleared these.
 			w.Header().Set(wire.DecisionHeader, string(wire.Allowed))
 			w.Header().Set(wire.TargetHeader, req.target.String())
-			return nil
+			return upstream.ServeLarge(ctx, w, response)
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if errors.Is(err, relay.ErrServed) {
+				return
+			}
 			decision, why := wire.Failed, fmt.Errorf("%s gave no HTTP response", req.target)
 			if ctx.Err() != nil {
 				decision, why = wire.Denied, context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"os"
 	"time"
@@ -36,7 +37,7 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := pump(client, server, received); err != nil {
+		if err := pump(client, server, received, math.MaxInt64); err != nil {
 			cancel(err)
 		}
 	}()
@@ -45,7 +46,7 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 		err = first()
 	}
 	if err == nil {
-		err = pump(server, client, sent)
+		err = pump(server, client, sent, math.MaxInt64)
 	}
 	if err != nil {
 		cancel(err)
@@ -54,13 +55,14 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 	return context.Cause(ctx)
 }
 
-func pump(to, from *net.TCPConn, meter Meter) error {
-	for stride := int64(minStride); ; {
+// pump copies to the end of from, or until it has moved limit bytes.
+func pump(to, from *net.TCPConn, meter Meter, limit int64) error {
+	for stride := int64(minStride); limit > 0; {
 		if err := from.SetReadDeadline(time.Now().Add(beat)); err != nil {
 			return err
 		}
-		n, err := io.CopyN(to, from, stride)
-		stride = min(stride+n, maxStride)
+		n, err := io.CopyN(to, from, min(stride, limit))
+		stride, limit = min(stride+n, maxStride), limit-n
 		switch refusal := meter(n); {
 		case errors.Is(err, io.EOF):
 			_ = to.CloseWrite() // The other side may be gone already.
@@ -71,6 +73,7 @@ func pump(to, from *net.TCPConn, meter Meter) error {
 			return refusal
 		}
 	}
+	return nil
 }
 
 // Conn is a connection whose traffic is metered, for bytes that a program has to look at.

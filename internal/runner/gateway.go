@@ -218,6 +218,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 			return nil
 		}
 	}
+	upstream := &relay.Upstream{Conn: relay.Conn{Sent: meter(&sentBytes), Received: meter(&receivedBytes)}}
 	var sent, received relay.Meter
 	defer func() {
 		if sent != nil {
@@ -238,15 +239,19 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 				if err != nil {
 					return nil, err
 				}
-				return relay.Conn{Conn: conn, Sent: meter(&sentBytes), Received: meter(&receivedBytes)}, nil
+				upstream.Conn.Conn = conn
+				return upstream, nil
 			},
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(answer *http.Response) error {
 			sent, received = g.tallies.count(r.URL.Host, answer.Header)
-			return nil
+			return upstream.ServeLarge(g.ctx, w, answer)
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if errors.Is(err, relay.ErrServed) {
+				return
+			}
 			answer := unreachable()
 			if sent == nil && r.Context().Err() == nil {
 				g.tallies.count(r.URL.Host, answer.Header)
