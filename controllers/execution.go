@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/internal/link"
+	"github.com/toolcell/toolcell/internal/pool"
 	"github.com/toolcell/toolcell/internal/queue"
 	"github.com/toolcell/toolcell/internal/sandbox"
 )
@@ -33,6 +34,14 @@ type Cluster struct {
 	Links    Links
 	Clock    clock.PassiveClock
 	Settings sandbox.Settings
+
+	pools *pool.Pools
+}
+
+// WithPools returns the cluster with empty pools, which the reconcilers made from it share.
+func (c Cluster) WithPools() Cluster {
+	c.pools = pool.New(warmPods{c}, c.Clock)
+	return c
 }
 
 // ExecutionReconciler takes each ToolExecution from its creation to its deletion.

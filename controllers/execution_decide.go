@@ -171,7 +171,7 @@ func receipt(o *observed) *v1alpha1.Receipt {
 		Limits:             o.plan.Shape.SpelledLimits(),
 		TimeoutSeconds:     o.plan.TimeoutSeconds,
 		RuntimeClassName:   ptr.Deref(o.pod.Spec.RuntimeClassName, ""),
-		Start:              v1alpha1.StartCold,
+		Start:              sandbox.Start(o.pod),
 		Network:            network,
 		KubeletCheckWaived: o.view.Seal.KubeletWaived,
 	}

@@ -160,7 +160,7 @@ func (r *ExecutionReconciler) inspectPod(ctx context.Context, o *observed) error
 		return nil
 	}
 	if o.pod != nil {
-		o.outdated = o.pod.Labels[sandbox.ShapeLabel] != r.Settings.Hash(o.plan.Shape)
+		o.outdated = o.pod.Annotations[sandbox.ShapeKey] != r.Settings.Hash(o.plan.Shape)
 		o.altered = r.Settings.Altered(o.pod, o.plan.Shape)
 	}
 	return r.observeNetwork(ctx, o)

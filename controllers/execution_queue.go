@@ -28,7 +28,7 @@ func (r *ExecutionReconciler) restoreQueue(ctx context.Context) error {
 	}
 	// The cache may lack the last Pods of the leader before.
 	var pods corev1.PodList
-	if err := r.Live.List(ctx, &pods, client.HasLabels{sandbox.ExecutionUIDLabel}); err != nil {
+	if err := r.Live.List(ctx, &pods, client.HasLabels{sandbox.Label}); err != nil {
 		return err
 	}
 

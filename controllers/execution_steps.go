@@ -15,6 +15,7 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/link"
 	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/pool"
 	"github.com/toolcell/toolcell/internal/queue"
 	"github.com/toolcell/toolcell/internal/sandbox"
 )
@@ -67,10 +68,25 @@ func (w wait) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*t
 	})
 }
 
-// acquire gets the execution a Pod, if it is its turn.
+// acquire gets the execution a Pod, if it is its turn: a warm one, or else a new one.
 type acquire struct{}
 
 func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	if o.execution.Spec.ToolRef != nil {
+		pod, err := r.pools.Claim(ctx, o.execution, pool.Goal{Settings: r.Settings, Plan: o.plan}, func(pod string) bool {
+			if o.status().AdmissionTime == nil && !r.queue.Skip(ticket(o.execution), o.maxConcurrent) {
+				return false
+			}
+			r.memory.update(o.key, func(m *recollection) { m.pod = pod })
+			return true
+		})
+		if err != nil {
+			return nil, err
+		}
+		if pod != nil {
+			return nil, r.adopt(ctx, o, pod)
+		}
+	}
 	if o.status().AdmissionTime == nil {
 		t := ticket(o.execution)
 		t.Rule = o.limitedBy
@@ -84,8 +100,7 @@ func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*
 	err := r.createPod(ctx, pod)
 	switch {
 	case err == nil:
-		o.pod, o.pods = pod, append(o.pods, pod)
-		return nil, r.inspectPod(ctx, o)
+		return nil, r.adopt(ctx, o, pod)
 	case apierrors.IsAlreadyExists(err):
 		o.obstacle = sandbox.Starting(pod)
 	case sandbox.Refused(err) != nil:
@@ -95,6 +110,11 @@ func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*
 		o.obstacle = sandbox.Waiting(v1alpha1.ReasonPodRejected, "the Pod could not be created: %v", err)
 	}
 	return nil, nil
+}
+
+func (r *ExecutionReconciler) adopt(ctx context.Context, o *observed, pod *corev1.Pod) error {
+	o.pod, o.pods, o.view = pod, append(o.pods, pod), r.Links.View(pod.UID)
+	return r.inspectPod(ctx, o)
 }
 
 // discard deletes a Pod that has had no job and is of no use.

@@ -6,17 +6,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/internal/link"
 )
 
 // createPod creates a Pod, after the NetworkPolicies that close it.
 func (c Cluster) createPod(ctx context.Context, pod *corev1.Pod) error {
+	if err := c.ensurePolicies(ctx, pod); err != nil {
+		return err
+	}
+	return c.Client.Create(ctx, pod)
+}
+
+func (c Cluster) ensurePolicies(ctx context.Context, pod *corev1.Pod) error {
 	for _, policy := range c.Settings.Policies(pod) {
 		if err := c.ensurePolicy(ctx, policy); err != nil {
 			return err
 		}
 	}
-	return c.Client.Create(ctx, pod)
+	return nil
 }
 
 func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkPolicy) error {
@@ -41,3 +51,24 @@ func (c Cluster) deletePod(ctx context.Context, pod *corev1.Pod, unchanged clien
 	}
 	return err
 }
+
+// warmPods is the cluster as package pool sees it.
+type warmPods struct{ Cluster }
+
+func (w warmPods) Warm(ctx context.Context, tool types.NamespacedName) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := w.Client.List(ctx, &pods, client.InNamespace(tool.Namespace), client.MatchingFields{byPool: tool.Name}, client.UnsafeDisableDeepCopy)
+	return pods.Items, err
+}
+
+func (w warmPods) Create(ctx context.Context, pod *corev1.Pod) error { return w.createPod(ctx, pod) }
+
+func (w warmPods) Replace(ctx context.Context, pod, with *corev1.Pod) error {
+	return w.Client.Patch(ctx, with, client.MergeFromWithOptions(pod, client.MergeFromWithOptimisticLock{}))
+}
+
+func (w warmPods) Delete(ctx context.Context, pod *corev1.Pod) error {
+	return w.deletePod(ctx, pod, client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
+}
+
+func (w warmPods) View(pod types.UID) link.View { return w.Links.View(pod) }

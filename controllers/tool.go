@@ -1,57 +1,129 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/link"
 	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/pool"
 	"github.com/toolcell/toolcell/internal/result"
+	"github.com/toolcell/toolcell/internal/sandbox"
 )
 
-// ToolReconciler says in each Tool's status whether it can be called.
-type ToolReconciler struct{ Cluster }
+// ToolReconciler keeps each Tool's pool, and says in its status whether it can be called.
+type ToolReconciler struct {
+	Cluster
+	waker waker
+}
 
 // +kubebuilder:rbac:groups=toolcell.dev,resources=tools,verbs=get;list;watch
 // +kubebuilder:rbac:groups=toolcell.dev,resources=tools/status,verbs=update
 
-// Reconcile plans a call of the Tool, and reports what would refuse it.
+// Reconcile plans a call of the Tool, tends its pool, and reports what would refuse a call.
 func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	tool, err := find[v1alpha1.Tool](ctx, r.Client, request.NamespacedName)
-	if err != nil || tool == nil {
-		return ctrl.Result{}, err
-	}
-	policies, err := policiesOf(ctx, r.Client, tool.Namespace)
+	key := request.NamespacedName
+	tool, err := find[v1alpha1.Tool](ctx, r.Client, key)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	problem := r.refuseOwnNamespace(tool.Namespace)
-	if problem == nil {
-		_, problem = plan.ForTool(tool, policies)
+	if tool == nil || tool.DeletionTimestamp != nil {
+		defer r.pools.Forget(key)
+		_, err := r.pools.Tend(ctx, key, nil, pool.Goal{})
+		return retryConflict(err)
 	}
-	if problem == nil {
-		_, problem = policies.Warm(tool.Spec.Warm)
+
+	goal, problem, err := r.goal(ctx, tool)
+	if err != nil {
+		return ctrl.Result{}, err
 	}
-	return retryConflict(r.writeStatus(ctx, tool, problem))
+	state, err := r.pools.Tend(ctx, key, tool, goal)
+	if err := errors.Join(err, r.link(ctx, key, state.Pods)); err != nil {
+		return retryConflict(err)
+	}
+	if status := toolStatus(tool, problem, state); !equality.Semantic.DeepEqual(status, tool.Status) {
+		tool.Status = status
+		if err := r.Client.Status().Update(ctx, tool); err != nil {
+			return retryConflict(err)
+		}
+	}
+	return r.requeueAt(state.Again), nil
 }
 
-func (r *ToolReconciler) writeStatus(ctx context.Context, tool *v1alpha1.Tool, problem *plan.Failure) error {
-	before := tool.Status.DeepCopy()
-	ready := metav1.Condition{
-		Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Ready", Message: "the Tool can be called",
-		ObservedGeneration: tool.Generation,
+// goal is what the Tool's pool should hold, and what is wrong with the Tool, if anything.
+func (r *ToolReconciler) goal(ctx context.Context, tool *v1alpha1.Tool) (pool.Goal, *plan.Failure, error) {
+	if refusal := r.refuseOwnNamespace(tool.Namespace); refusal != nil {
+		return pool.Goal{}, refusal, nil
 	}
-	if problem != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, string(problem.Reason), result.Message(problem.Message)
+	policies, err := policiesOf(ctx, r.Client, tool.Namespace)
+	if err != nil {
+		return pool.Goal{}, nil, err
 	}
-	meta.SetStatusCondition(&tool.Status.Conditions, ready)
-	tool.Status.ObservedGeneration = tool.Generation
-	if equality.Semantic.DeepEqual(before, &tool.Status) {
+	p, refusal := plan.ForTool(tool, policies)
+	if refusal != nil {
+		return pool.Goal{}, refusal, nil
+	}
+	if p.Network != nil {
+		if _, opening, err := r.inspectNetwork(ctx, r.Client, r.Settings.WarmPod(tool, p)); err != nil || opening.Cause != "" {
+			return pool.Goal{}, result.NetworkFailure(opening), err
+		}
+	}
+	size, capped := policies.Warm(tool.Spec.Warm)
+	return pool.Goal{Settings: r.Settings, Plan: p, Size: size}, capped, nil
+}
+
+// link attaches to the pool's Pods ahead of their calls, and has them check their seals.
+func (r *ToolReconciler) link(ctx context.Context, key types.NamespacedName, pods []*corev1.Pod) error {
+	if len(pods) == 0 {
 		return nil
 	}
-	return r.Client.Status().Update(ctx, tool)
+	proxy, err := r.proxyService(ctx)
+	if err != nil {
+		return err
+	}
+	proxyIP := cmp.Or(proxy, &corev1.Service{}).Spec.ClusterIP
+	for _, pod := range pods {
+		if sandbox.Diagnose(pod) == nil {
+			r.Links.Follow(pod, link.Want{Idle: func() { r.waker.wake(key) }, Seal: r.Settings.SealOrder(pod, proxyIP)})
+		}
+	}
+	return r.ensurePolicies(ctx, pods[0])
+}
+
+func toolStatus(tool *v1alpha1.Tool, problem *plan.Failure, state pool.State) v1alpha1.ToolStatus {
+	status := *tool.Status.DeepCopy()
+	status.ObservedGeneration, status.WarmReady = tool.Generation, int32(state.Ready)
+	status.Selector = sandbox.ToolLabel + "=" + string(tool.UID)
+	set := func(kind string, unless *plan.Failure, message string) {
+		c := metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: kind, Message: message, ObservedGeneration: tool.Generation}
+		if unless != nil {
+			c.Status, c.Reason, c.Message = metav1.ConditionFalse, string(unless.Reason), result.Message(unless.Message)
+		}
+		meta.SetStatusCondition(&status.Conditions, c)
+	}
+
+	if state.Ready == 0 {
+		problem = cmp.Or(problem, state.Failure)
+	}
+	set(v1alpha1.ConditionReady, problem, "the Tool can be called")
+	switch warm := tool.Spec.Warm; {
+	case warm == 0:
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionWarm)
+	case status.WarmReady >= warm:
+		set(v1alpha1.ConditionWarm, nil, "the pool is full")
+	default:
+		filling := &plan.Failure{Reason: v1alpha1.ReasonStarting, Message: fmt.Sprintf("%d of %d Pods are ready", state.Ready, warm)}
+		set(v1alpha1.ConditionWarm, cmp.Or(problem, state.Failure, state.Stuck, filling), "")
+	}
+	return status
 }

@@ -25,12 +25,21 @@ import (
 const (
 	// byExecution finds Pods by the name of their execution.
 	byExecution = "execution"
+	// byPool finds the Pods that no execution has claimed, by the name of their Tool.
+	byPool = "pool"
 	// byNeed finds the executions that have yet to start, by the things that they depend on.
 	byNeed = "need"
 )
 
 func indexByExecution(object client.Object) []string {
 	if name := object.GetAnnotations()[sandbox.ExecutionKey]; name != "" {
+		return []string{name}
+	}
+	return nil
+}
+
+func indexByPool(object client.Object) []string {
+	if name := object.GetAnnotations()[sandbox.ToolKey]; name != "" && indexByExecution(object) == nil {
 		return []string{name}
 	}
 	return nil
@@ -66,6 +75,7 @@ func options() controller.Options {
 func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl.Manager) error {
 	if err := errors.Join(
 		manager.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, byExecution, indexByExecution),
+		manager.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, byPool, indexByPool),
 		manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.ToolExecution{}, byNeed, indexByNeed),
 	); err != nil {
 		return err
@@ -122,8 +132,25 @@ func (r *ExecutionReconciler) needing(ctx context.Context, namespace, need strin
 func (r *ToolReconciler) SetupWithManager(manager ctrl.Manager) error {
 	return watchPolicies(ctrl.NewControllerManagedBy(manager), r.toolsIn).
 		For(&v1alpha1.Tool{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.toolOfPod)).
+		Watches(&networkingv1.NetworkPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, policy client.Object) []ctrl.Request {
+			return r.toolsIn(ctx, policy.GetNamespace())
+		})).
+		Watches(&corev1.Service{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
+			return r.toolsIn(ctx, corev1.NamespaceAll)
+		})).
+		WatchesRawSource(&r.waker).
 		WithOptions(options()).
 		Complete(r)
+}
+
+func (r *ToolReconciler) toolOfPod(_ context.Context, pod client.Object) []ctrl.Request {
+	tool := types.NamespacedName{Namespace: pod.GetNamespace(), Name: pod.GetAnnotations()[sandbox.ToolKey]}
+	if tool.Name == "" {
+		return nil
+	}
+	r.pools.Saw(tool, pod.GetName())
+	return []ctrl.Request{{NamespacedName: tool}}
 }
 
 func (r *ToolReconciler) toolsIn(ctx context.Context, namespace string) (requests []ctrl.Request) {

@@ -11,10 +11,12 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.warm,statuspath=.status.warmReady,selectorpath=.status.selector
 // +kubebuilder:resource:categories=toolcell
 // +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Warm",type=integer,JSONPath=`.status.warmReady`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Image",type=string,JSONPath=`.spec.sandbox.image`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
@@ -251,12 +253,24 @@ type ToolStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions hold Ready, which explains a bad schema or a conflict with a policy before anyone calls the tool.
+	// WarmReady counts the Pods that are started, sealed and waiting for a call.
+	// +optional
+	WarmReady int32 `json:"warmReady"`
+
+	// Selector matches the Pods of the Tool's pool, idle or in use, for an autoscaler.
+	// +optional
+	Selector string `json:"selector,omitempty"`
+
+	// Conditions are Ready, which explains a bad schema, a conflict with a policy or a pool whose Pods fail, before
+	// anyone calls the tool; and, if it has a pool, Warm, which says whether that is full or what it waits for.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// ConditionReady is the condition of a Tool that can be called.
-const ConditionReady = "Ready"
+// The conditions of a Tool.
+const (
+	ConditionReady = "Ready"
+	ConditionWarm  = "Warm"
+)

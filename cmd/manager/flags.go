@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
@@ -39,6 +40,7 @@ func (f *flags) bind(set *flag.FlagSet) {
 	set.BoolVar(&s.UserNamespaces, "user-namespaces", false, "give each Pod a user namespace (hostUsers: false)")
 	set.BoolVar(&f.kubeletCheck, "seal-kubelet-check", true, "count a Pod as sealed only if its node's kubelet port is closed to it; some CNIs never close it")
 	set.UintVar(&f.kubeletPort, "kubelet-port", 10250, "the port that the nodes' kubelets listen on")
+	set.DurationVar(&s.WarmLifetime, "warm-lifetime", time.Hour, "how long a warm Pod may wait for a call before it has been replaced")
 	set.IntVar(&f.maxStarting, "max-starting", 16, "how many executions' Pods may be starting at once")
 	set.StringVar(&s.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "elect a leader among the replicas")
@@ -62,6 +64,8 @@ func (f *flags) complete(server discovery.ServerVersionInterface) error {
 		return errors.New("--namespace is required outside a Pod")
 	case f.kubeletPort < 1 || f.kubeletPort > 65535:
 		return errors.New("--kubelet-port must be from 1 to 65535")
+	case s.WarmLifetime < 10*time.Second || s.WarmLifetime > 30*24*time.Hour:
+		return errors.New("--warm-lifetime must be from 10s to 720h")
 	case f.maxStarting < 1:
 		return errors.New("--max-starting must be at least 1")
 	case s.UserNamespaces && s.LastUID > 65535:

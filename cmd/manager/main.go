@@ -81,7 +81,7 @@ func run(ctx context.Context, f *flags) error {
 		Links:    link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
 		Clock:    clock.RealClock{},
 		Settings: f.settings,
-	}
+	}.WithPools()
 	keys := &controllers.Keys{Cluster: cluster}
 	if err := errors.Join(
 		keys.SetupWithManager(manager),

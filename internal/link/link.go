@@ -64,6 +64,9 @@ func (l *link) add(want Want) {
 	if want.Wake != nil {
 		l.want.Wake = want.Wake
 	}
+	if l.want.Wake == nil {
+		l.want.Wake = want.Idle
+	}
 	if want.Instance != "" && l.known.Instance != want.Instance {
 		l.known.Restarted = l.known.Instance != ""
 		l.known.Instance = want.Instance

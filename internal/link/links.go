@@ -15,6 +15,8 @@ import (
 type Want struct {
 	// Wake is called when the view has changed. It must not block.
 	Wake func()
+	// Idle is called in its place until there is a Wake, so that a pool cannot take a link back from an execution.
+	Idle func()
 	// Instance is the runner that was committed to. Without it, a link takes the first that answers.
 	Instance string
 	// Job is sent until the runner has accepted it.

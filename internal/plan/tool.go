@@ -75,7 +75,7 @@ func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 	}
 
 	spec.Warm, spec.Description = 0, ""
-	p.Shape.Revision = wire.Sum(append(encode(spec), tool.UID...))[:16]
+	p.Shape.Revision = wire.Sum(append(encode([]any{spec, p.TimeoutSeconds}), tool.UID...))[:16]
 	return nil
 }
 

@@ -28,6 +28,8 @@ const (
 	Stuck
 	// Running holds a Pod that has started.
 	Running
+	// claiming holds a place, while it tries for a warm Pod.
+	claiming
 	stages
 )
 
@@ -61,7 +63,9 @@ type namespace struct {
 	lastServed    int64
 }
 
-func (n *namespace) active() int { return n.count[Starting] + n.count[Stuck] + n.count[Running] }
+func (n *namespace) active() int {
+	return n.count[Starting] + n.count[Stuck] + n.count[Running] + n.count[claiming]
+}
 
 // Queue is safe for concurrent use.
 type Queue struct {
@@ -86,6 +90,9 @@ func (q *Queue) Admit(t Ticket, maxConcurrent int) (admitted bool, why string) {
 	defer q.mu.Unlock()
 	e, n := q.enter(t)
 	n.maxConcurrent = maxConcurrent
+	if e.stage == claiming {
+		q.move(e, Waiting)
+	}
 	q.dispatch(e)
 	switch {
 	case e.stage != Waiting:
@@ -94,6 +101,23 @@ func (q *Queue) Admit(t Ticket, maxConcurrent int) (admitted bool, why string) {
 		return false, fmt.Sprintf("waiting for its turn: %s lets this namespace run %d executions at once", cmp.Or(t.Rule, "a ToolPolicy"), maxConcurrent)
 	}
 	return false, fmt.Sprintf("waiting for its turn: the manager starts %d Pods at once (--max-starting)", q.maxStarting)
+}
+
+// Skip says whether the execution may take a Pod that has already started. That needs none of the cluster's starts,
+// only a place among the namespace's executions that no older one is waiting for.
+func (q *Queue) Skip(t Ticket, maxConcurrent int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	e, n := q.enter(t)
+	n.maxConcurrent = maxConcurrent
+	if e.stage != Waiting {
+		return true
+	}
+	if ahead, _ := slices.BinarySearchFunc(n.waiting, e, compare); n.active()+ahead >= maxConcurrent {
+		return false
+	}
+	q.move(e, claiming)
+	return true
 }
 
 // Set records the stage that an execution was seen in.

@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/wire"
@@ -20,12 +19,19 @@ const (
 	Closed  = "closed"
 	Proxied = "proxied"
 
-	// ShapeLabel holds the hash of what the Pod was built from.
-	ShapeLabel = "toolcell.dev/shape"
-	// ExecutionUIDLabel names the one execution that the Pod serves.
-	ExecutionUIDLabel = "toolcell.dev/execution-uid"
-	// ExecutionKey holds that execution's name: as an annotation, and as a label too if it is short enough.
-	ExecutionKey = "toolcell.dev/execution"
+	// ToolLabel, on a Pod that was made for a Tool's pool, holds the Tool's UID. It too is fixed for life.
+	ToolLabel = "toolcell.dev/tool-uid"
+
+	// The rest are annotations. A policy engine works anew for each change of a label, and some allocate an
+	// identity for each set of labels.
+
+	// ShapeKey holds the hash of what the Pod was built from.
+	ShapeKey = "toolcell.dev/shape"
+	// ToolKey holds the name of the Tool whose pool the Pod was made for.
+	ToolKey = "toolcell.dev/tool"
+	// ExecutionKey and ExecutionUIDKey name the one execution that the Pod serves.
+	ExecutionKey    = "toolcell.dev/execution"
+	ExecutionUIDKey = "toolcell.dev/execution-uid"
 
 	// Container is the name of the Pod's one container.
 	Container = "tool"
@@ -33,7 +39,7 @@ const (
 
 // Serves says whether the Pod belongs to the execution.
 func Serves(pod *corev1.Pod, execution *v1alpha1.ToolExecution) bool {
-	return execution != nil && pod.Labels[ExecutionUIDLabel] == string(execution.UID)
+	return execution != nil && pod.Annotations[ExecutionUIDKey] == string(execution.UID)
 }
 
 // PodName is the name of an execution's cold Pod. Two attempts to create it collide, as they should.
@@ -47,11 +53,7 @@ func name(owner string, unique types.UID) string {
 
 // assign makes the Pod the execution's.
 func assign(pod *corev1.Pod, execution *v1alpha1.ToolExecution) {
-	pod.Labels[ExecutionUIDLabel] = string(execution.UID)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, ExecutionKey, execution.Name)
-	if len(validation.IsValidLabelValue(execution.Name)) == 0 {
-		pod.Labels[ExecutionKey] = execution.Name
-	}
+	pod.Annotations[ExecutionKey], pod.Annotations[ExecutionUIDKey] = execution.Name, string(execution.UID)
 	pod.OwnerReferences = ownedBy("ToolExecution", execution)
 }
 

@@ -43,11 +43,13 @@ type Settings struct {
 	Namespace string
 	// KubeletPort is the port of its node that a Pod must not reach to be sealed, or 0 to waive that.
 	KubeletPort uint16
+	// WarmLifetime is how long a warm Pod may wait for a call.
+	WarmLifetime time.Duration
 }
 
 // Hash changes whenever a Pod for the shape would.
 func (s Settings) Hash(shape plan.Shape) string {
-	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, s.KubeletPort, shape.Revision})
+	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, s.KubeletPort, s.WarmLifetime, shape.Revision})
 	if err != nil {
 		panic(err) // A Pod always encodes.
 	}
@@ -57,7 +59,7 @@ func (s Settings) Hash(shape plan.Shape) string {
 // ColdPod is the Pod for one execution. Its spec holds nothing of the call.
 func (s Settings) ColdPod(execution *v1alpha1.ToolExecution, p *plan.Plan) *corev1.Pod {
 	pod := s.pod(execution.Namespace, PodName(execution), p.Shape, plan.StartTimeout(&execution.Spec.Call)+p.Timeout())
-	pod.Labels[ShapeLabel] = s.Hash(p.Shape)
+	pod.Annotations[ShapeKey] = s.Hash(p.Shape)
 	assign(pod, execution)
 	return pod
 }

@@ -26,6 +26,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.warmReady
+      name: Warm
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -489,8 +492,9 @@ spec:
             description: Status says whether the tool can be called.
             properties:
               conditions:
-                description: Conditions hold Ready, which explains a bad schema or
-                  a conflict with a policy before anyone calls the tool.
+                description: |-
+                  Conditions are Ready, which explains a bad schema, a conflict with a policy or a pool whose Pods fail, before
+                  anyone calls the tool; and, if it has a pool, Warm, which says whether that is full or what it waits for.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -554,6 +558,15 @@ spec:
                   status describes.
                 format: int64
                 type: integer
+              selector:
+                description: Selector matches the Pods of the Tool's pool, idle or
+                  in use, for an autoscaler.
+                type: string
+              warmReady:
+                description: WarmReady counts the Pods that are started, sealed and
+                  waiting for a call.
+                format: int32
+                type: integer
             type: object
         required:
         - spec
@@ -561,4 +574,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.warm
+        statusReplicasPath: .status.warmReady
       status: {}
