@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -49,12 +50,13 @@ func list[T client.Object](objects map[objectKey]client.Object) (found []T) {
 			found = append(found, typed)
 		}
 	}
-	slices.SortFunc(found, func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	// Not by name, since a warm Pod's is random.
+	slices.SortFunc(found, func(a, b T) int { return cmp.Compare(a.GetUID(), b.GetUID()) })
 	return found
 }
 
 func (w *world) identify(object client.Object) {
-	object.SetUID(types.UID(w.unique(object.GetName() + "#")))
+	object.SetUID(types.UID(w.unique(keyOf(object, "").kind + "#")))
 	object.SetCreationTimestamp(metav1.NewTime(w.clock.Now()).Rfc3339Copy())
 }
 
@@ -91,7 +93,7 @@ func (r reader) Get(_ context.Context, key client.ObjectKey, into client.Object,
 
 func (r reader) List(_ context.Context, into client.ObjectList, opts ...client.ListOption) error {
 	options := (&client.ListOptions{}).ApplyOptions(opts)
-	indexes := map[string]client.IndexerFunc{byExecution: indexByExecution}
+	indexes := map[string]client.IndexerFunc{byExecution: indexByExecution, byPool: indexByPool}
 	var items []runtime.Object
 	for _, object := range list[client.Object](r.objects) {
 		matches := keyOf(object, "").kind+"List" == reflect.TypeOf(into).Elem().Name() &&
@@ -189,6 +191,28 @@ func (c simClient) Delete(_ context.Context, object client.Object, opts ...clien
 	})
 }
 
+// Patch serves a claim. The whole Pod can stand in for the patch, once its version has been checked.
+func (c simClient) Patch(_ context.Context, object client.Object, patch client.Patch, _ ...client.PatchOption) error {
+	var sent metav1.PartialObjectMetadata
+	if data, err := patch.Data(object); err != nil || json.Unmarshal(data, &sent) != nil {
+		return errors.New("the patch is not JSON")
+	}
+	return c.write("claim", object, func(stored client.Object) error {
+		version := &sent.ResourceVersion
+		if *version == "" {
+			version = nil
+		}
+		if err := check(stored, nil, version); err != nil {
+			return err
+		}
+		c.world.require(indexByExecution(stored) == nil, "Pod %s was claimed twice", stored.GetName())
+		claimed := object.DeepCopyObject().(client.Object)
+		c.world.put(claimed)
+		copyInto(object, claimed)
+		return nil
+	})
+}
+
 func (c simClient) Status() client.SubResourceWriter { return simStatus{simClient: c} }
 
 type simStatus struct {
@@ -197,6 +221,15 @@ type simStatus struct {
 }
 
 func (s simStatus) Update(_ context.Context, object client.Object, _ ...client.SubResourceUpdateOption) error {
+	if tool, ok := object.(*v1alpha1.Tool); ok {
+		return s.simClient.write("status", tool, func(stored client.Object) error {
+			err := check(stored, &tool.UID, &tool.ResourceVersion)
+			if err == nil {
+				s.simClient.world.put(tool.DeepCopy())
+			}
+			return err
+		})
+	}
 	w, execution := s.simClient.world, object.(*v1alpha1.ToolExecution)
 	return s.simClient.write(fmt.Sprint("status ", execution.Status.Reason), object, func(stored client.Object) error {
 		if err := check(stored, &execution.UID, &execution.ResourceVersion); err != nil {

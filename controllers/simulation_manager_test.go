@@ -23,6 +23,7 @@ type simManager struct {
 	workQueue
 	world      *world
 	executions *ExecutionReconciler
+	tools      *ToolReconciler
 	links      *simLinks
 
 	cache map[objectKey]client.Object
@@ -55,8 +56,10 @@ func (m *simManager) start() {
 		Live:     reader{w.api.objects},
 		Links:    m.links,
 		Clock:    w.clock,
-		Settings: sandbox.Settings{RunnerImage: "runner", Delivery: sandbox.ImageVolume, FirstUID: 1000, LastUID: 9999},
-	}
+		Settings: sandbox.Settings{RunnerImage: "runner", Delivery: sandbox.ImageVolume, FirstUID: 1000, LastUID: 9999, WarmLifetime: time.Hour},
+	}.WithPools()
+	m.tools = &ToolReconciler{Cluster: cluster}
+	_ = m.tools.waker.Start(quietly, m)
 	m.executions = NewExecutionReconciler(cluster, nil, &events.FakeRecorder{}, 2)
 	_ = m.executions.waker.Start(quietly, m)
 	m.watch(len(w.api.history))
@@ -73,7 +76,7 @@ func (m *simManager) Add(request ctrl.Request) { m.due[request.Name] = m.world.c
 // watch brings up to n changes into the cache. The watches of different kinds run independently.
 func (m *simManager) watch(n int) {
 	w := m.world
-	for _, kind := range []string{"ToolExecution", "Pod", "NetworkPolicy"} {
+	for _, kind := range []string{"ToolExecution", "Tool", "Pod", "NetworkPolicy"} {
 		end := min(m.seen[kind]+n, len(w.api.history))
 		if w.faulty && w.rand.IntN(2) == 0 {
 			end -= w.rand.IntN(end - m.seen[kind] + 1)
@@ -93,16 +96,24 @@ func (m *simManager) see(c change) {
 		delete(m.cache, c.key)
 	}
 	switch object := c.object.(type) {
-	case *v1alpha1.ToolExecution:
+	case *v1alpha1.ToolExecution, *v1alpha1.Tool:
 		m.Add(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)})
 	case *corev1.Pod:
-		for _, request := range executionOfPod(quietly, object) {
+		for _, request := range append(executionOfPod(quietly, object), m.tools.toolOfPod(quietly, object)...) {
 			m.Add(request)
 		}
 	}
 }
 
-func (m *simManager) busy() bool { return len(m.due) > 0 }
+// busy leaves out a full pool's alarm, which is set for when its Pods have aged.
+func (m *simManager) busy() bool {
+	for name, due := range m.due {
+		if name != toolName || due.Sub(m.world.clock.Now()) < 10*time.Minute {
+			return true
+		}
+	}
+	return false
+}
 
 func (m *simManager) reconcileDue() (some bool) {
 	for _, name := range slices.Sorted(maps.Keys(m.due)) {
@@ -128,7 +139,11 @@ func (m *simManager) reconcile(name string) {
 		}
 	}()
 	delete(m.due, name)
-	result, err := m.executions.Reconcile(quietly, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: "agents", Name: name}})
+	reconcile := m.executions.Reconcile
+	if name == toolName {
+		reconcile = m.tools.Reconcile
+	}
+	result, err := reconcile(quietly, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: "agents", Name: name}})
 	if err != nil {
 		result.RequeueAfter = 10 * time.Millisecond
 	}

@@ -94,6 +94,8 @@ func (ls *simLinks) Follow(pod *corev1.Pod, want link.Want) {
 	}
 	if want.Wake != nil {
 		l.want.Wake = want.Wake
+	} else if l.want.Wake == nil {
+		l.want.Wake = want.Idle
 	}
 	l.want.Drain = l.want.Drain || want.Drain
 }

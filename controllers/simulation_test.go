@@ -17,12 +17,15 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
 
-const schedules = 3000
+const (
+	schedules = 3000
+	toolName  = "python"
+)
 
 // TestSimulation runs the real reconcilers in a simulated cluster. Each seed is one schedule of stale reads,
 // conflicts, two leaders at once, and errors and crashes before and after writes.
 func TestSimulation(t *testing.T) {
-	outcomes := map[v1alpha1.Reason]int{}
+	outcomes, warm := map[v1alpha1.Reason]int{}, 0
 	for seed := range uint64(schedules) {
 		w := newWorld(seed)
 		if broken := w.play(); broken != "" {
@@ -30,9 +33,14 @@ func TestSimulation(t *testing.T) {
 		}
 		for _, status := range w.results {
 			outcomes[status.Reason]++
+			if status.Receipt != nil && status.Receipt.Start == v1alpha1.StartWarm {
+				warm++
+			}
 		}
 	}
-	t.Log(outcomes)
+	if t.Log(outcomes, "warm:", warm); warm < schedules/10 {
+		t.Errorf("only %d executions had a warm Pod", warm)
+	}
 	for _, reason := range []v1alpha1.Reason{v1alpha1.ReasonCompleted, v1alpha1.ReasonLost, v1alpha1.ReasonCancelled, v1alpha1.ReasonKilled} {
 		if outcomes[reason] == 0 {
 			t.Errorf("no schedule ended in %s, so the faults do not reach it", reason)
@@ -106,6 +114,15 @@ func (w *world) pass(d time.Duration) { w.clock.SetTime(w.clock.Now().Add(d)) }
 
 // play returns the first promise that was broken, if any.
 func (w *world) play() string {
+	warm := w.rand.IntN(2) * 2
+	if warm > 0 {
+		w.register(int32(warm))
+		w.faulty = false
+		for range 6 {
+			w.progress(w.managers[0])
+		}
+		w.faulty = true
+	}
 	for _, name := range []string{"a", "b", "c"} {
 		w.submit(name)
 	}
@@ -131,8 +148,10 @@ func (w *world) play() string {
 		w.require(execution.Status.Finished(), "%s has no answer: %s", execution.UID, execution.Status.Message)
 	}
 	for _, pod := range list[*corev1.Pod](w.api.objects) {
-		w.require(false, "Pod %s is left", pod.Name)
+		w.require(indexByPool(pod) != nil, "Pod %s is left", pod.Name)
+		warm--
 	}
+	w.require(warm == 0, "the pool is off its size by %d", -warm)
 	for id, status := range w.results {
 		w.require(w.runs[id] == 0 || !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionStarted), "%s ran, and says Started=False", id)
 		w.require(status.Reason != v1alpha1.ReasonCompleted || (w.runs[id] == 1 && status.Stdout == id), "%s completed with %q", id, status.Stdout)
@@ -158,7 +177,7 @@ func (w *world) act() {
 	pod, execution := pick(w, list[*corev1.Pod](w.api.objects)), pick(w, list[*v1alpha1.ToolExecution](w.api.objects))
 	switch n := w.rand.IntN(200); {
 	case n < 60:
-		m.reconcile(pick(w, []string{"a", "b", "c"}))
+		m.reconcile(pick(w, []string{"a", "b", "c", toolName}))
 	case n < 100:
 		m.watch(1 + w.rand.IntN(8))
 	case n < 135:
@@ -187,6 +206,11 @@ func (w *world) act() {
 		w.note("someone replaces %s", execution.UID)
 		w.remove(execution)
 		w.submit(execution.Name)
+	case n == 198 && w.tool() != nil:
+		w.note("someone edits the Tool")
+		tool := w.tool().DeepCopy()
+		tool.Generation, tool.Spec.Sandbox.Image = tool.Generation+1, w.unique("python:")
+		w.put(tool)
 	}
 }
 
@@ -197,11 +221,29 @@ func pick[T any](w *world, among []T) (choice T) {
 	return choice
 }
 
+// register creates the Tool that every later execution calls.
+func (w *world) register(warm int32) {
+	tool := &v1alpha1.Tool{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "agents", Name: toolName, Generation: 1},
+		Spec:       v1alpha1.ToolSpec{Type: v1alpha1.Interpreter, Sandbox: v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}}, Warm: warm},
+	}
+	w.identify(tool)
+	w.put(tool)
+}
+
+func (w *world) tool() *v1alpha1.Tool {
+	tool, _ := w.api.objects[objectKey{"Tool", toolName}].(*v1alpha1.Tool)
+	return tool
+}
+
 // submit creates an execution whose script is its own UID, which is how a runner knows whose job it has.
 func (w *world) submit(name string) {
 	execution := &v1alpha1.ToolExecution{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "agents", Name: name},
 		Spec:       v1alpha1.ToolExecutionSpec{Sandbox: &v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}}, TTLSecondsAfterFinished: new(int32(-1))},
+	}
+	if w.tool() != nil {
+		execution.Spec.Sandbox, execution.Spec.ToolRef = nil, &v1alpha1.ToolReference{Name: toolName}
 	}
 	w.identify(execution)
 	execution.Spec.Call.Script = new(string(execution.UID))

@@ -69,7 +69,7 @@ func TestAnyNameGivesAValidPodWithItsOwnUID(t *testing.T) {
 		if len(problems) > 0 || uids[uid] || uid < s.FirstUID || uid > s.LastUID || *pod.Spec.Containers[0].SecurityContext.RunAsGroup != uid {
 			t.Errorf("%s: UID %d, %v", name, uid, problems)
 		}
-		if hash := pod.Labels[sandbox.ShapeLabel]; hash != s.Hash(p.Shape) || hash == settings(sandbox.InitContainer).Hash(p.Shape) {
+		if hash := pod.Annotations[sandbox.ShapeKey]; hash != s.Hash(p.Shape) || hash == settings(sandbox.InitContainer).Hash(p.Shape) {
 			t.Errorf("%s: the hash does not follow the settings", name)
 		}
 		uids[uid] = true
