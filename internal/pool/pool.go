@@ -60,6 +60,8 @@ type pool struct {
 	failure *plan.Failure
 	backoff time.Duration
 	retry   time.Time
+	// probe names the last Pod created. Only its start ends a back-off: a Pod from before the failure proves nothing.
+	probe string
 }
 
 // New returns empty pools.
@@ -132,6 +134,11 @@ func (ps *Pools) Claim(ctx context.Context, execution *v1alpha1.ToolExecution, g
 		permitted, claimed := permit(pod.Name), sandbox.Claim(pod, execution, goal.Plan, now)
 		if permitted {
 			if err = ps.pods.Replace(ctx, pod, claimed); err == nil {
+				ps.with(tool, func(p *pool) {
+					if pod.Name == p.probe {
+						p.resume()
+					}
+				})
 				return claimed, nil
 			}
 		}
@@ -188,8 +195,9 @@ func (ps *Pools) Tend(ctx context.Context, key types.NamespacedName, tool *v1alp
 	}
 	var missing int
 	ps.with(key, func(p *pool) {
-		p.learn(hash, s, now)
-		missing = p.toCreate(goal.Size, s.fresh+len(unseen), s.fresh+len(unseen) > s.ready, &state, now)
+		starting := len(s.keep)+len(unseen) > s.ready
+		p.learn(hash, s, s.fresh >= goal.Size && !starting, now)
+		missing = p.toCreate(goal.Size, s.fresh+len(unseen), starting, &state, now)
 	})
 	for _, m := range s.remove {
 		if err := ps.pods.Delete(ctx, m.pod); err != nil {
@@ -206,19 +214,22 @@ func (ps *Pools) Tend(ctx context.Context, key types.NamespacedName, tool *v1alp
 }
 
 // learn starts or ends the back-off.
-func (p *pool) learn(hash string, s survey, now time.Time) {
+func (p *pool) learn(hash string, s survey, full bool, now time.Time) {
+	probed := slices.ContainsFunc(s.keep, func(m member) bool { return m.pod.Name == p.probe && m.obstacle == nil })
 	switch {
 	case s.failure != nil && !now.Before(p.retry):
 		p.fail(s.failure, now)
-	case hash != p.hash || (s.ready > 0 && !now.Before(p.retry)):
-		p.failure, p.backoff, p.retry = nil, 0, time.Time{}
+	case hash != p.hash || probed || (full && !now.Before(p.retry)):
+		p.resume()
 	}
 	p.hash = hash
 }
 
+func (p *pool) resume() { p.failure, p.backoff, p.retry = nil, 0, time.Time{} }
+
 func (p *pool) fail(failure *plan.Failure, now time.Time) {
 	p.backoff = min(max(2*p.backoff, firstBackoff), longestBackoff)
-	p.failure, p.retry = failure, now.Add(p.backoff)
+	p.failure, p.retry, p.probe = failure, now.Add(p.backoff), ""
 }
 
 // toCreate is how many Pods to create at this moment.
@@ -241,7 +252,7 @@ func (p *pool) toCreate(size, have int, starting bool, state *State, now time.Ti
 
 func (ps *Pools) create(ctx context.Context, key types.NamespacedName, pod *corev1.Pod, state *State) (created bool, _ error) {
 	now := ps.clock.Now()
-	ps.with(key, func(p *pool) { p.created[pod.Name] = now })
+	ps.with(key, func(p *pool) { p.created[pod.Name], p.probe = now, pod.Name })
 	err := ps.pods.Create(ctx, pod)
 	if err == nil {
 		state.Again = earliest(state.Again, now.Add(cacheLag+time.Second))
