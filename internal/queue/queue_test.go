@@ -60,6 +60,48 @@ func TestTurns(t *testing.T) {
 	}
 }
 
+func TestSkip(t *testing.T) {
+	// In a script, + must be admitted and ? must not; * may skip and / may not; - leaves and > is seen running.
+	// There is one start for the cluster.
+	for name, c := range map[string]struct {
+		maxConcurrent int
+		script, woken string
+	}{
+		"it needs none of the cluster's starts":         {9, "+a1 *a2 *b3", ""},
+		"it takes none of the cluster's starts":         {9, "*a1 +a2", ""},
+		"it passes those that wait only for a start":    {3, "+b1 ?a2 ?a3 *a4", ""},
+		"it leaves the older ones their places":         {2, "+b1 ?a2 ?a3 /a4 *a3", ""},
+		"it counts against maxConcurrent, once":         {2, "*a1 *a1 *a2 /a3 ?a3", ""},
+		"its place goes to the next when it leaves":     {1, "*a1 /a2 ?a2 >a1 -a1", "a2"},
+		"one that was admitted may take a warm Pod":     {1, "+a1 *a1", ""},
+		"one that finds no Pod waits for a start again": {9, "+b1 *a2 ?a3 ?a2 >b1", "a2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var woken []string
+			q := queue.New(1, func(key types.NamespacedName) { woken = append(woken, key.Name) })
+			for step := range strings.FieldsSeq(c.script) {
+				switch who := ticket(step[1:]); step[0] {
+				case '+', '?':
+					if admitted, _ := q.Admit(who, c.maxConcurrent); admitted != (step[0] == '+') {
+						t.Fatalf("%s gives %t", step, admitted)
+					}
+				case '*', '/':
+					if may := q.Skip(who, c.maxConcurrent); may != (step[0] == '*') {
+						t.Fatalf("%s gives %t", step, may)
+					}
+				case '-':
+					q.Leave(who.Key)
+				case '>':
+					q.Set(who, queue.Running)
+				}
+			}
+			if strings.Join(woken, " ") != c.woken {
+				t.Errorf("woke %q, want %q", woken, c.woken)
+			}
+		})
+	}
+}
+
 func TestEveryStartIsWithinBoundsOldestFirstAndFair(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		maxStarting, maxConcurrent := rapid.IntRange(1, 4).Draw(t, "maxStarting"), rapid.IntRange(1, 6).Draw(t, "maxConcurrent")
