@@ -1,6 +1,7 @@
 package isolation
 
 import (
+	"net"
 	"slices"
 	"testing"
 
@@ -28,6 +29,23 @@ func TestNeighbourCannotBeReachedFromTheStart(t *testing.T) {
 	}
 	if got := neighbour.Requests(t); !slices.Equal(got, []string{"/"}) {
 		t.Errorf("the neighbour was asked for %q, want only the control's /", got)
+	}
+}
+
+func TestWarmToolReachesItsHostOnlyThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	neighbour := ns.Neighbour(t)
+	ip, _, _ := net.SplitHostPort(neighbour.Address)
+	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{neighbour.Address}, PrivateCIDRs: []string{ip + "/32"}}})
+	direct := "nc -w 5 " + ip + " 8080 -e true && echo reached || echo blocked\n"
+
+	wait := ns.ColdAndWarm(t, harness.Shell(direct+"wget -qO- http://"+neighbour.Address).Allow(neighbour.Address))
+	if got := ns.Control(t, harness.BarePod(harness.BusyboxImage, "sh", "-c", direct)); got != "reached\n" {
+		t.Errorf("the control printed %q, so the probe shows nothing", got)
+	}
+	for _, execution := range wait() {
+		harness.Expect(t, execution).Completed().Stdout("blocked\n" + harness.NeighbourGreeting)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -26,7 +27,8 @@ for code in json.loads(sys.argv[1]):
         print(errno.errorcode[e.errno])
 `
 
-// checkProbes runs all the probes in one sandbox and one control Pod. In both, PID 1 is another process of the same user.
+// checkProbes runs all the probes in a cold sandbox, a warm one and a control Pod, which start side by side.
+// In each, PID 1 is another process of the same user.
 func checkProbes(t *testing.T, ns *harness.Namespace, controlContext *corev1.PodSecurityContext, probes []probe) {
 	t.Helper()
 	var codes []string
@@ -37,19 +39,24 @@ func checkProbes(t *testing.T, ns *harness.Namespace, controlContext *corev1.Pod
 	if err != nil {
 		t.Fatal(err)
 	}
-	name := ns.Create(t, harness.Python(prober).Args(string(encoded)))
+	wait := ns.ColdAndWarm(t, harness.Python(prober).Args(string(encoded)))
 	pod := harness.BarePod(harness.PythonImage, "sh", "-c", `python3 -c "$0" "$1"; exit $?`, prober, string(encoded))
 	pod.Spec.SecurityContext = controlContext
 	control := strings.Fields(ns.Control(t, pod))
-	execution := ns.Wait(t, name)
-	guarded := strings.Fields(execution.Status.Stdout)
-	harness.Expect(t, execution).Completed().
-		That(len(guarded) == len(probes) && len(control) == len(probes), "a line for each probe; the control printed %q", control)
+	guarded := map[v1alpha1.Start][]string{}
+	for _, execution := range wait() {
+		lines := strings.Fields(execution.Status.Stdout)
+		harness.Expect(t, execution).Completed().
+			That(len(lines) == len(probes) && len(control) == len(probes), "a line for each probe; the control printed %q", control)
+		guarded[execution.Status.Receipt.Start] = lines
+	}
 
 	for i, p := range probes {
 		t.Run(p.name, func(t *testing.T) {
-			if guarded[i] != p.errno {
-				t.Errorf("in the sandbox, %s gave %s, want %s", p.code, guarded[i], p.errno)
+			for start, lines := range guarded {
+				if lines[i] != p.errno {
+					t.Errorf("after a %s start, %s gave %s, want %s", start, p.code, lines[i], p.errno)
+				}
 			}
 			if control[i] != "ok" {
 				t.Errorf("in the control, %s gave %s, so the probe shows nothing", p.code, control[i])

@@ -28,8 +28,9 @@ func TestSignalsDoNotStopTheRunner(t *testing.T) {
 	ns := harness.NewNamespace(t)
 	const signalAll = "for s in $(seq 64); do kill -$s 1; done; sleep 1; echo survived"
 	// The exit code can reach the status only through a runner that is still alive.
-	harness.Expect(t, ns.Run(t, harness.Shell(signalAll+"; exit 7"))).
-		Failed(v1alpha1.ReasonNonZeroExit).ExitCode(7).Stdout("survived\n").Stderr("")
+	for _, execution := range ns.ColdAndWarm(t, harness.Shell(signalAll+"; exit 7"))() {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonNonZeroExit).ExitCode(7).Stdout("survived\n").Stderr("")
+	}
 
 	// The control's PID 1 has a handler that ends it, as the runtimes of Python and Go install.
 	output, code := ns.RunPod(t, harness.BarePod(harness.PythonImage, "python3", "-c", "import subprocess, sys; subprocess.run(['sh', '-c', sys.argv[1]])", signalAll))

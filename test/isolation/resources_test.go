@@ -13,8 +13,9 @@ func TestMemoryIsLimited(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
 	const allocate = "print(len(b'x' * 500_000_000))"
-	harness.Expect(t, ns.Run(t, harness.Python(allocate))).
-		Failed(v1alpha1.ReasonOutOfMemory).ExitCode(137).Stdout("").MessageHas("limits.memory")
+	for _, execution := range ns.ColdAndWarm(t, harness.Python(allocate))() {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonOutOfMemory).ExitCode(137).Stdout("").MessageHas("limits.memory")
+	}
 	checkControl(t, ns, allocate, "500000000\n")
 }
 
@@ -57,7 +58,9 @@ func TestThreadsAreLimitedPerExecution(t *testing.T) {
 func TestToolGetsAllOfItsProcessLimit(t *testing.T) {
 	t.Parallel()
 	call := harness.Python(startThreads).Args("200").Limits(v1alpha1.Limits{Processes: new(int32(4))})
-	harness.Expect(t, harness.NewNamespace(t).Run(t, call)).Completed().Stdout(threadRefused + "4\n")
+	for _, execution := range harness.NewNamespace(t).ColdAndWarm(t, call)() {
+		harness.Expect(t, execution).Completed().Stdout(threadRefused + "4\n")
+	}
 }
 
 func TestTimeIsLimited(t *testing.T) {
@@ -70,7 +73,8 @@ end = time.monotonic() + float(sys.argv[1])
 while time.monotonic() < end: pass
 print("survived")
 `
-	harness.Expect(t, ns.Run(t, harness.Python(spin).Args("inf").Timeout(1))).
-		Failed(v1alpha1.ReasonTimedOut).ExitCode(137).Stdout("")
+	for _, execution := range ns.ColdAndWarm(t, harness.Python(spin).Args("inf").Timeout(1))() {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonTimedOut).ExitCode(137).Stdout("")
+	}
 	checkControl(t, ns, spin, "survived\n", "2")
 }
