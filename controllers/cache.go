@@ -1,17 +1,25 @@
 package controllers
 
 import (
+	"context"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/sandbox"
 )
+
+// pageSize is how many executions the manager holds untrimmed while it lists them.
+const pageSize = 50
 
 // CacheOptions keep the manager's memory in proportion to the work in progress, and not to the results stored.
 // own is the manager's namespace.
@@ -25,6 +33,7 @@ func CacheOptions(own string) (cache.Options, error) {
 	}
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
+		NewInformer:      newInformer,
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:             {Label: labels.NewSelector().Add(*sandboxes)},
 			&v1alpha1.ToolExecution{}: {Transform: trimFinished},
@@ -35,11 +44,50 @@ func CacheOptions(own string) (cache.Options, error) {
 	}, nil
 }
 
-// trimFinished keeps of a finished execution only what its expiry needs.
+func newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	if _, ok := kind.(*v1alpha1.ToolExecution); ok {
+		executions := toolscache.ToListerWatcherWithContext(source)
+		source = &toolscache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+				return listTrimmed(ctx, executions)
+			},
+			WatchFuncWithContext: executions.WatchWithContext,
+		}
+	}
+	return toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
+}
+
+// listTrimmed serves an informer whose API server cannot stream a list. Left to itself, the informer would hold every
+// result before it trimmed any. The list asks for the latest version, since an API server ignores the limit for "0".
+func listTrimmed(ctx context.Context, executions toolscache.ListerWithContext) (runtime.Object, error) {
+	all := &v1alpha1.ToolExecutionList{}
+	for {
+		list, err := executions.ListWithContext(ctx, metav1.ListOptions{Limit: pageSize, Continue: all.Continue})
+		if err != nil {
+			return nil, err
+		}
+		page := list.(*v1alpha1.ToolExecutionList)
+		for i := range page.Items {
+			all.Items = append(all.Items, *trimmed(&page.Items[i]))
+		}
+		if all.ListMeta = page.ListMeta; all.Continue == "" {
+			return all, nil
+		}
+	}
+}
+
+// trimFinished is trimmed, as a transform.
 func trimFinished(object any) (any, error) {
-	e, ok := object.(*v1alpha1.ToolExecution)
-	if !ok || !e.Status.Finished() {
-		return object, nil
+	if e, ok := object.(*v1alpha1.ToolExecution); ok {
+		return trimmed(e), nil
+	}
+	return object, nil
+}
+
+// trimmed keeps of a finished execution only what its expiry needs.
+func trimmed(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
+	if !e.Status.Finished() {
+		return e
 	}
 	return &v1alpha1.ToolExecution{
 		ObjectMeta: metav1.ObjectMeta{
@@ -48,5 +96,5 @@ func trimFinished(object any) (any, error) {
 		},
 		Spec:   v1alpha1.ToolExecutionSpec{TTLSecondsAfterFinished: e.Spec.TTLSecondsAfterFinished},
 		Status: v1alpha1.ToolExecutionStatus{Phase: e.Status.Phase, CompletionTime: e.Status.CompletionTime},
-	}, nil
+	}
 }
