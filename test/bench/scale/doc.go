@@ -1,0 +1,5 @@
+// Package scale measures the manager's memory and CPU while many results are stored.
+//
+// The manager's own binary runs against a real API server and etcd, and only the node is simulated.
+// Run it with make bench-scale. It needs Linux, for /proc, and no cluster.
+package scale
