@@ -70,6 +70,14 @@ test-isolation: up ## Run the isolation tests on the development cluster
 test-faults: up ## Run executions while parts of the development cluster are killed
 	$(ON_CLUSTER) go test -count=1 -timeout=30m ./test/faults $(TESTFLAGS)
 
+.PHONY: bench
+bench: up ## Measure the latency and throughput of calls, beside a bare Pod
+	$(ON_CLUSTER) go test -run='^$$' -bench=Calls -benchtime=1x -timeout=30m ./test/bench $(TESTFLAGS)
+
+.PHONY: bench-scale
+bench-scale: bin/envtest ## Measure the manager with thousands of stored executions
+	KUBEBUILDER_ASSETS="$(ENVTEST)" go test -run='^$$' -bench=. -benchtime=1x -timeout=30m ./test/bench/scale $(TESTFLAGS)
+
 .PHONY: bench-egress
 bench-egress: up ## Measure a download through the egress proxy, and the proxy's memory
 	$(ON_CLUSTER) go test -run='^$$' -bench=Egress -benchtime=1x $(TESTFLAGS) ./test/bench

@@ -52,6 +52,8 @@ type ExecutionReconciler struct {
 	queue    *queue.Queue
 	waker    waker
 	memory   memory
+	// spawn starts a goroutine. The simulation runs it in place, to stay repeatable.
+	spawn func(func())
 
 	restoring sync.Mutex
 	restored  bool
@@ -59,7 +61,7 @@ type ExecutionReconciler struct {
 
 // NewExecutionReconciler returns a reconciler that lets maxStarting Pods start at once.
 func NewExecutionReconciler(cluster Cluster, keys *Keys, recorder events.EventRecorder, maxStarting int) *ExecutionReconciler {
-	r := &ExecutionReconciler{Cluster: cluster, keys: keys, recorder: recorder}
+	r := &ExecutionReconciler{Cluster: cluster, keys: keys, recorder: recorder, spawn: func(f func()) { go f() }}
 	r.queue = queue.New(maxStarting, r.waker.wake)
 	return r
 }

@@ -22,6 +22,8 @@ const (
 	slowStart = 30 * time.Second
 	// silence is how long a runner may be overdue before the manager stops waiting for it.
 	silence = 45 * time.Second
+	// shortCall is how long a call on a warm Pod runs before the Pod's deadline is lowered to fit it.
+	shortCall = 2 * time.Second
 	// rounding makes up for stored times, which have lost their fraction of a second.
 	rounding = time.Second
 )
@@ -37,6 +39,8 @@ func next(o *observed, now time.Time) step {
 		return awaitResult(o, now)
 	case o.cancelled():
 		return neverRan(o, result.Cancelled(), now)
+	case o.confirm != nil:
+		return claimAhead{}
 	case o.refusal != nil:
 		return neverRan(o, o.refusal, now)
 	case o.opening.Cause != "":
@@ -213,6 +217,13 @@ func awaitResult(o *observed, now time.Time) step {
 		want.Cancel, want.Why = true, wire.Stop{Cause: wire.BadFiles, Detail: "an execution in filesFrom was deleted or replaced"}
 	case o.awaitsJob():
 		want.Job = o.job
+	}
+
+	if due := o.status().StartTime.Add(shortCall); stopped == nil && !o.unsettled && !sandbox.Settled(o.pod) {
+		if !now.Before(due) {
+			return settle{}
+		}
+		deadline = earliest(deadline, due)
 	}
 
 	status := *o.status()

@@ -2,12 +2,10 @@ package controllers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,6 +40,9 @@ type observed struct {
 	inputSum      string
 	maxConcurrent int
 	limitedBy     string
+	pooled        bool
+	// confirm is set while the plan rests on the cache. It waits for the rules as the API server has them.
+	confirm func() (rules, error)
 
 	// For a plan with a network: the order for its seal check, or what rules a seal out.
 	seal    *wire.SealOrder
@@ -50,6 +51,8 @@ type observed struct {
 	// queued or obstacle says why this reconcile's attempt to get a Pod came to nothing.
 	queued   string
 	obstacle *sandbox.Obstacle
+	// unsettled says that its attempt to settle the Pod failed.
+	unsettled bool
 }
 
 func (o *observed) status() *v1alpha1.ToolExecutionStatus { return &o.execution.Status }
@@ -136,7 +139,7 @@ func (r *ExecutionReconciler) observePods(ctx context.Context, o *observed, reca
 		if err != nil {
 			return err
 		}
-		if pod != nil && pod.Annotations[sandbox.ExecutionKey] == o.key.Name {
+		if pod != nil && slices.Contains(indexByExecution(pod), o.key.Name) {
 			o.pods = append(o.pods, pod)
 		}
 	}
@@ -164,33 +167,6 @@ func (r *ExecutionReconciler) inspectPod(ctx context.Context, o *observed) error
 		o.altered = r.Settings.Altered(o.pod, o.plan.Shape)
 	}
 	return r.observeNetwork(ctx, o)
-}
-
-func (r *ExecutionReconciler) observePlan(ctx context.Context, o *observed) error {
-	if o.refusal = r.refuseOwnNamespace(o.key.Namespace); o.refusal != nil {
-		return nil
-	}
-	// Read live, so that a Tool or a policy that was changed a moment ago already holds.
-	var tool *v1alpha1.Tool
-	var reads errgroup.Group
-	if ref := o.execution.Spec.ToolRef; ref != nil {
-		reads.Go(func() (err error) {
-			tool, err = find[v1alpha1.Tool](ctx, r.Live, types.NamespacedName{Namespace: o.key.Namespace, Name: ref.Name})
-			return err
-		})
-	}
-	policies, err := policiesOf(ctx, r.Live, o.key.Namespace)
-	if err := errors.Join(err, reads.Wait()); err != nil {
-		return err
-	}
-	o.maxConcurrent, o.limitedBy = policies.MaxConcurrent(queue.Unlimited), policies.ConcurrencyRule()
-	if o.plan, o.refusal = plan.For(o.execution, tool, policies); o.refusal != nil {
-		return nil
-	}
-	if o.inputSum, o.refusal = plan.InputSum(&o.execution.Spec.Call); o.refusal != nil {
-		return nil
-	}
-	return r.observeJob(ctx, o)
 }
 
 // observeTerms reads the plan back from the commit, and rebuilds the job if the leader that committed did not send it.

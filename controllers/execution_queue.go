@@ -34,7 +34,8 @@ func (r *ExecutionReconciler) restoreQueue(ctx context.Context) error {
 
 	hasPod := map[types.NamespacedName]bool{}
 	for _, pod := range pods.Items {
-		hasPod[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Annotations[sandbox.ExecutionKey]}] = true
+		name, _ := sandbox.Execution(&pod)
+		hasPod[types.NamespacedName{Namespace: pod.Namespace, Name: name}] = true
 	}
 	items := slices.Clone(executions.Items)
 	slices.SortFunc(items, func(a, b v1alpha1.ToolExecution) int { return cmp.Compare(a.Name, b.Name) })

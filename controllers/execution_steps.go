@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/link"
@@ -72,19 +74,9 @@ func (w wait) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*t
 type acquire struct{}
 
 func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
-	if o.execution.Spec.ToolRef != nil {
-		pod, err := r.pools.Claim(ctx, o.execution, pool.Goal{Settings: r.Settings, Plan: o.plan}, func(pod string) bool {
-			if o.status().AdmissionTime == nil && !r.queue.Skip(ticket(o.execution), o.maxConcurrent) {
-				return false
-			}
-			r.memory.update(o.key, func(m *recollection) { m.pod = pod })
-			return true
-		})
-		if err != nil {
-			return nil, err
-		}
-		if pod != nil {
-			return nil, r.adopt(ctx, o, pod)
+	if o.pooled {
+		if err := r.claim(ctx, o); err != nil || o.pod != nil {
+			return nil, cmp.Or(err, r.inspectPod(ctx, o))
 		}
 	}
 	if o.status().AdmissionTime == nil {
@@ -100,7 +92,8 @@ func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*
 	err := r.createPod(ctx, pod)
 	switch {
 	case err == nil:
-		return nil, r.adopt(ctx, o, pod)
+		r.adopt(o, pod)
+		return nil, r.inspectPod(ctx, o)
 	case apierrors.IsAlreadyExists(err):
 		o.obstacle = sandbox.Starting(pod)
 	case sandbox.Refused(err) != nil:
@@ -112,9 +105,38 @@ func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*
 	return nil, nil
 }
 
-func (r *ExecutionReconciler) adopt(ctx context.Context, o *observed, pod *corev1.Pod) error {
+// claim adopts a warm Pod, if one is ready and the queue lets the execution have it.
+func (r *ExecutionReconciler) claim(ctx context.Context, o *observed) error {
+	pod, err := r.pools.Claim(ctx, o.execution, pool.Goal{Settings: r.Settings, Plan: o.plan}, func(pod string) bool {
+		if o.status().AdmissionTime == nil && !r.queue.Skip(ticket(o.execution), o.maxConcurrent) {
+			return false
+		}
+		r.memory.update(o.key, func(m *recollection) { m.pod = pod })
+		return true
+	})
+	if pod != nil {
+		r.adopt(o, pod)
+	}
+	return err
+}
+
+func (r *ExecutionReconciler) adopt(o *observed, pod *corev1.Pod) {
 	o.pod, o.pods, o.view = pod, append(o.pods, pod), r.Links.View(pod.UID)
-	return r.inspectPod(ctx, o)
+}
+
+// settle lowers the deadline of a warm Pod whose call turns out to last.
+type settle struct{}
+
+func (settle) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	settled := sandbox.Settle(o.pod, o.execution, o.plan, r.Clock.Now())
+	if err := (warmPods{r.Cluster}).Replace(ctx, o.pod, settled); err != nil {
+		// The runner keeps the timeout either way, so the call must not wait on this. The next reconcile tries again.
+		log.FromContext(ctx).V(1).Info("cannot lower the Pod's deadline", "error", err)
+		o.unsettled = true
+		return nil, nil
+	}
+	*o.pod = *settled
+	return nil, nil
 }
 
 // discard deletes a Pod that has had no job and is of no use.

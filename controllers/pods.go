@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,6 +65,8 @@ func (w warmPods) Warm(ctx context.Context, tool types.NamespacedName) ([]corev1
 func (w warmPods) Create(ctx context.Context, pod *corev1.Pod) error { return w.createPod(ctx, pod) }
 
 func (w warmPods) Replace(ctx context.Context, pod, with *corev1.Pod) error {
+	// This asks the API server to stop tracking field owners, which is a good part of what a Pod's patch costs it.
+	with.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	return w.Client.Patch(ctx, with, client.MergeFromWithOptions(pod, client.MergeFromWithOptimisticLock{}))
 }
 

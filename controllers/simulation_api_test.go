@@ -205,7 +205,7 @@ func (c simClient) Patch(_ context.Context, object client.Object, patch client.P
 		if err := check(stored, nil, version); err != nil {
 			return err
 		}
-		c.world.require(indexByExecution(stored) == nil, "Pod %s was claimed twice", stored.GetName())
+		c.world.require(indexByExecution(stored) == nil || reflect.DeepEqual(stored.GetOwnerReferences(), object.GetOwnerReferences()), "Pod %s was claimed twice", stored.GetName())
 		claimed := object.DeepCopyObject().(client.Object)
 		c.world.put(claimed)
 		copyInto(object, claimed)

@@ -61,6 +61,7 @@ func (m *simManager) start() {
 	m.tools = &ToolReconciler{Cluster: cluster}
 	_ = m.tools.waker.Start(quietly, m)
 	m.executions = NewExecutionReconciler(cluster, nil, &events.FakeRecorder{}, 2)
+	m.executions.spawn = func(f func()) { f() }
 	_ = m.executions.waker.Start(quietly, m)
 	m.watch(len(w.api.history))
 }

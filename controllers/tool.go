@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -20,6 +21,10 @@ import (
 	"github.com/toolcell/toolcell/internal/result"
 	"github.com/toolcell/toolcell/internal/sandbox"
 )
+
+// commitTime is how long a Tool's status waits after a claim. Its write then falls while the tool runs, and not
+// beside the commit that the call is waiting for.
+const commitTime = 22 * time.Millisecond
 
 // ToolReconciler keeps each Tool's pool, and says in its status whether it can be called.
 type ToolReconciler struct {
@@ -50,6 +55,9 @@ func (r *ToolReconciler) Reconcile(ctx context.Context, request ctrl.Request) (c
 	state, err := r.pools.Tend(ctx, key, tool, goal)
 	if err := errors.Join(err, r.link(ctx, key, state.Pods)); err != nil {
 		return retryConflict(err)
+	}
+	if committed := state.Claimed.Add(commitTime); r.Clock.Now().Before(committed) {
+		return r.requeueAt(committed), nil
 	}
 	if status := toolStatus(tool, problem, state); !equality.Semantic.DeepEqual(status, tool.Status) {
 		tool.Status = status

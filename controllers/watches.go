@@ -32,7 +32,7 @@ const (
 )
 
 func indexByExecution(object client.Object) []string {
-	if name := object.GetAnnotations()[sandbox.ExecutionKey]; name != "" {
+	if name, _ := sandbox.Execution(object); name != "" {
 		return []string{name}
 	}
 	return nil
@@ -64,7 +64,9 @@ func options() controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: 16,
 		// An agent is waiting, so the back-off after an error stays short, and no bucket is shared between objects.
-		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, 3*time.Second),
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, 3*time.Second),
+		// Filling the cache reads every stored result once.
+		CacheSyncTimeout:      15 * time.Minute,
 		ReconciliationTimeout: time.Minute,
 		// A standby keeps its cache filled, to take over at once.
 		EnableWarmup: new(true),

@@ -30,6 +30,9 @@ type ToolExecution struct {
 	Spec ToolExecutionSpec `json:"spec"`
 
 	// Status holds the progress, and then the result.
+	// ---
+	// Atomic because it has one writer, and tracking an owner for each field slows every write.
+	// +structType=atomic
 	// +optional
 	Status ToolExecutionStatus `json:"status,omitzero"`
 }

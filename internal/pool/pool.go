@@ -131,7 +131,7 @@ func (ps *Pools) Claim(ctx context.Context, execution *v1alpha1.ToolExecution, g
 		if !free {
 			continue
 		}
-		permitted, claimed := permit(pod.Name), sandbox.Claim(pod, execution, goal.Plan, now)
+		permitted, claimed := permit(pod.Name), sandbox.Claim(pod, execution)
 		if permitted {
 			if err = ps.pods.Replace(ctx, pod, claimed); err == nil {
 				ps.with(tool, func(p *pool) {
@@ -157,6 +157,8 @@ type State struct {
 	Ready int
 	// Failure is why the pool has backed off, and Stuck what it waits for.
 	Failure, Stuck *plan.Failure
+	// Claimed is when a Pod was last claimed, if that was lately.
+	Claimed time.Time
 	// Again is when to tend the pool again, if nothing happens before.
 	Again time.Time
 }
@@ -235,6 +237,9 @@ func (p *pool) fail(failure *plan.Failure, now time.Time) {
 // toCreate is how many Pods to create at this moment.
 func (p *pool) toCreate(size, have int, starting bool, state *State, now time.Time) int {
 	for _, at := range p.claimed {
+		if at.After(state.Claimed) {
+			state.Claimed = at
+		}
 		if refill := at.Add(quiet); now.Before(refill) {
 			have, state.Again = have+1, earliest(state.Again, refill)
 		}

@@ -35,11 +35,23 @@ const (
 
 	// Container is the name of the Pod's one container.
 	Container = "tool"
+
+	executionKind = "ToolExecution"
 )
+
+// Execution names the execution that a Pod belongs to, if any. The annotations outlast an owner reference that the
+// garbage collector has removed.
+func Execution(pod metav1.Object) (name string, uid types.UID) {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == executionKind {
+		return owner.Name, owner.UID
+	}
+	return pod.GetAnnotations()[ExecutionKey], types.UID(pod.GetAnnotations()[ExecutionUIDKey])
+}
 
 // Serves says whether the Pod belongs to the execution.
 func Serves(pod *corev1.Pod, execution *v1alpha1.ToolExecution) bool {
-	return execution != nil && pod.Annotations[ExecutionUIDKey] == string(execution.UID)
+	_, uid := Execution(pod)
+	return execution != nil && uid == execution.UID
 }
 
 // PodName is the name of an execution's cold Pod. Two attempts to create it collide, as they should.
@@ -54,7 +66,7 @@ func name(owner string, unique types.UID) string {
 // assign makes the Pod the execution's.
 func assign(pod *corev1.Pod, execution *v1alpha1.ToolExecution) {
 	pod.Annotations[ExecutionKey], pod.Annotations[ExecutionUIDKey] = execution.Name, string(execution.UID)
-	pod.OwnerReferences = ownedBy("ToolExecution", execution)
+	pod.OwnerReferences = ownedBy(executionKind, execution)
 }
 
 func ownedBy(kind string, owner metav1.Object) []metav1.OwnerReference {

@@ -20,8 +20,19 @@ func (s Settings) WarmPod(tool *v1alpha1.Tool, p *plan.Plan) *corev1.Pod {
 	return pod
 }
 
-// Claim returns a copy of a warm Pod that belongs to the execution, and lives no longer than a cold one would.
-func Claim(warm *corev1.Pod, execution *v1alpha1.ToolExecution, p *plan.Plan, now time.Time) *corev1.Pod {
+// Claim returns a copy of a warm Pod that belongs to the execution. It changes the owner and nothing else: the
+// kubelet syncs a Pod for any change of its spec or annotations, and that would compete with the call.
+func Claim(warm *corev1.Pod, execution *v1alpha1.ToolExecution) *corev1.Pod {
+	pod := warm.DeepCopy()
+	pod.OwnerReferences = ownedBy(executionKind, execution)
+	return pod
+}
+
+// Settled says whether a Pod has the annotations and the deadline of its execution.
+func Settled(pod *corev1.Pod) bool { return pod.Annotations[ExecutionKey] != "" }
+
+// Settle finishes a claim, for a call that lasts. The copy that it returns lives no longer than a cold Pod would.
+func Settle(warm *corev1.Pod, execution *v1alpha1.ToolExecution, p *plan.Plan, now time.Time) *corev1.Pod {
 	pod := warm.DeepCopy()
 	assign(pod, execution)
 	lowered := deadline(now.Sub(pod.CreationTimestamp.Time) + plan.StartTimeout(&execution.Spec.Call) + p.Timeout())

@@ -206,12 +206,19 @@ func TestWarmPoolScalesWithinMaxWarm(t *testing.T) {
 	harness.Expect(t, ns.Run(t, harness.Call(tool).Script("true"))).Completed().Start(v1alpha1.StartCold)
 }
 
-func TestWarmPodsDeadlineIsLoweredByTheClaim(t *testing.T) {
+func TestWarmPodsDeadlineIsLoweredForACallThatLasts(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
 	tool, pool := warmTool(t, ns, harness.ShellTool().Timeout(300).Warm(1))
 	held := ns.Hold(t, harness.Call(tool).Script(harness.ShellHold))
-	idle, claimed := *pool[0].Spec.ActiveDeadlineSeconds, *held.Pod.Spec.ActiveDeadlineSeconds
+	idle := *pool[0].Spec.ActiveDeadlineSeconds
+	harness.Eventually(t, func() error {
+		if err := harness.Client(t).Get(t.Context(), client.ObjectKeyFromObject(held.Pod), held.Pod); err != nil || *held.Pod.Spec.ActiveDeadlineSeconds == idle {
+			return fmt.Errorf("the deadline is unchanged (error: %w)", err)
+		}
+		return nil
+	})
+	claimed := *held.Pod.Spec.ActiveDeadlineSeconds
 	waited := int64(held.Execution.Status.StartTime.Sub(held.Pod.Status.StartTime.Time).Seconds())
 	harness.Expect(t, held.Release(t)).Completed().Start(v1alpha1.StartWarm).
 		That(claimed < idle && claimed >= waited+300, "a deadline below %d s with room for the call after %d s, not %d", idle, waited, claimed)

@@ -24,12 +24,21 @@ var (
 	seed       = flag.Uint64("seed", 1, "chooses the scripts, the order of the faults and their victims")
 )
 
+const poolSize = 3
+
 // A source is one way in which an execution comes by its Pod. It prepares the namespace, and returns a function
 // that makes an execution of a shell script.
 type source func(*testing.T, *harness.Namespace) func(script string) *harness.Builder
 
 var sources = []source{
 	func(*testing.T, *harness.Namespace) func(string) *harness.Builder { return harness.Shell },
+	// The pool is smaller than a wave, so faults also meet refills and calls that find it empty.
+	func(t *testing.T, ns *harness.Namespace) func(string) *harness.Builder {
+		t.Helper()
+		tool := ns.CreateTool(t, harness.ShellTool().Timeout(120).Warm(poolSize))
+		ns.WaitWarm(t, tool, poolSize)
+		return func(script string) *harness.Builder { return harness.Call(tool).Script(script) }
+	},
 }
 
 // call is an execution, and what it writes if it runs to its end. Its name is its marker.
@@ -70,9 +79,9 @@ func TestPromisesHoldAmongFaults(t *testing.T) {
 
 	// A fault comes when one execution of its wave has just begun to run, while the others are at every other stage.
 	for i, f := range schedule {
-		first := s.create(t, 5, false)
+		first := s.create(t, i+int(*seed%2), 5, false)
 		for len(s.calls) < *executions*(i+1)/len(schedule) {
-			s.create(t, s.random.IntN(4), s.random.IntN(8) == 0)
+			s.create(t, len(s.calls), s.random.IntN(4), s.random.IntN(8) == 0)
 		}
 		s.witness.await(t, started(first))
 		t.Logf("seed %d, after %d executions: %s", *seed, len(s.calls), f.name)
@@ -88,19 +97,28 @@ func TestPromisesHoldAmongFaults(t *testing.T) {
 	harness.Expect(t, ns.Run(t, harness.Shell(s.witness.announcement("last")))).Completed()
 	seen := s.witness.await(t, func(seen map[string]sighting) error { return errors.Join(started("last")(seen), allEnded(seen)) })
 
-	outcomes := map[string]int{}
+	outcomes, starts := map[string]int{}, map[v1alpha1.Start]int{}
 	for i, c := range s.calls {
 		status := &finished[i].Status
 		outcomes[fmt.Sprintf("%s/Started=%s/seen=%d", status.Reason, startedCondition(status), len(seen[c.name].starts))]++
+		if status.Receipt != nil {
+			starts[status.Receipt.Start]++
+		}
 		if err := s.judge(c, status, len(seen[c.name].starts)); err != nil {
 			t.Errorf("%s is %s (%s): %v", c.name, status.Reason, status.Message, err)
 		}
 	}
-	t.Logf("%d executions, %d faults, %d Pods deleted: %v", len(s.calls), len(schedule), len(s.deleted), outcomes)
+	t.Logf("%d executions, %d faults, %d Pods deleted: %v, %v", len(s.calls), len(schedule), len(s.deleted), outcomes, starts)
+	if starts[v1alpha1.StartWarm] == 0 || starts[v1alpha1.StartCold] == 0 {
+		t.Errorf("want both warm and cold starts, got %v", starts)
+	}
+	for tool := range strings.FieldsSeq(ns.Kubectl(t, "get", "tools", "-o=jsonpath={.items[*].metadata.name}")) {
+		ns.WaitWarm(t, tool, poolSize)
+	}
 }
 
 // create starts a script that writes to both streams for about the given time, and returns its name.
-func (s *storm) create(t *testing.T, seconds int, cancel bool) string {
+func (s *storm) create(t *testing.T, source, seconds int, cancel bool) string {
 	t.Helper()
 	c := call{name: fmt.Sprintf("call-%d", len(s.calls)), cancelled: cancel}
 	script := s.witness.announcement(c.name)
@@ -110,7 +128,7 @@ func (s *storm) create(t *testing.T, seconds int, cancel bool) string {
 		c.stdout += numbers(lines)
 		c.stderr += fmt.Sprintf("é\t%s %d", c.name, step)
 	}
-	b := s.builders[s.random.IntN(len(s.builders))](script).Timeout(120)
+	b := s.builders[source%len(s.builders)](script).Timeout(120)
 	b.Name = c.name
 	harness.Eventually(t, func() error {
 		_, err := s.ns.TryCreate(t, b)
@@ -123,7 +141,8 @@ func (s *storm) create(t *testing.T, seconds int, cancel bool) string {
 	return c.name
 }
 
-// deletePods deletes one running Pod with its grace period, one without, and one that has yet to start.
+// deletePods deletes one running Pod with its grace period, one without, one that has yet to start, and one that
+// waits in a pool.
 func (s *storm) deletePods(t *testing.T) {
 	t.Helper()
 	var pods corev1.PodList
@@ -134,10 +153,13 @@ func (s *storm) deletePods(t *testing.T) {
 	victims := rand.New(rand.NewPCG(s.random.Uint64(), 0))
 	victims.Shuffle(len(pods.Items), func(i, j int) { pods.Items[i], pods.Items[j] = pods.Items[j], pods.Items[i] })
 	for _, kind := range []struct {
+		owner   string
 		running bool
 		grace   int64
-	}{{true, 0}, {true, 30}, {false, 0}} {
-		i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return !s.deleted[pod.UID] && toolHasStarted(&pod) == kind.running })
+	}{{"ToolExecution", true, 0}, {"ToolExecution", true, 30}, {"ToolExecution", false, 0}, {"Tool", true, 0}} {
+		i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool {
+			return !s.deleted[pod.UID] && metav1.GetControllerOf(&pod).Kind == kind.owner && toolHasStarted(&pod) == kind.running
+		})
 		if i < 0 {
 			continue
 		}

@@ -771,6 +771,7 @@ spec:
                 - peakMemoryBytes
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
