@@ -92,3 +92,6 @@ const (
 	DecisionDenied  Decision = "Denied"
 	DecisionFailed  Decision = "Failed"
 )
+
+// TraceParentAnnotation, on an execution, holds the W3C traceparent that the manager's spans continue.
+const TraceParentAnnotation = "toolcell.dev/traceparent"

@@ -1,0 +1,159 @@
+package client
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+)
+
+// Call is one call of a tool. Set Tool or Sandbox; the rest is optional.
+type Call struct {
+	// Tool names a registered Tool. Sandbox describes one in place.
+	Tool    string
+	Sandbox *v1alpha1.Sandbox
+
+	Script string
+	Args   []string
+	// Input is encoded as JSON and sent as stdin, where Kubernetes cannot rewrite it. A json.RawMessage goes as it is.
+	Input any
+	// Stdin must be UTF-8. Other bytes can go in Files.
+	Stdin string
+	Files map[string][]byte
+	// FilesFrom names executions whose output files this one starts with.
+	FilesFrom []string
+	// Outputs are patterns for the files to return. Nil means the default, and an empty slice none.
+	Outputs []string
+	Env     map[string]string
+
+	// These are rounded up to seconds. Zero means the default.
+	Timeout, StartTimeout, QueueTimeout time.Duration
+	// TTL is how long the result is kept. Zero means the default, and a negative value for good.
+	TTL time.Duration
+	// DeleteAfterReading makes Run delete the execution once it holds the result.
+	DeleteAfterReading bool
+
+	// Name is the execution's name. Default: the Tool's name and a random suffix.
+	Name        string
+	Labels      map[string]string
+	Annotations map[string]string
+	// TraceParent is a W3C traceparent for the manager's spans to continue.
+	TraceParent string
+}
+
+// attemptKey marks an execution with the Start that made it, to tell a repeat of that from another caller's namesake.
+const attemptKey = "toolcell.dev/attempt"
+
+func (call Call) execution(namespace string) (*v1alpha1.ToolExecution, error) {
+	if (call.Tool == "") == (call.Sandbox == nil) {
+		return nil, errors.New("a call needs exactly one of Tool and Sandbox")
+	}
+	attempt := strings.ToLower(rand.Text()[:16])
+	stem := strings.Trim(fmt.Sprintf("%.40s", cmp.Or(call.Tool, "call")), ".-")
+	e := &v1alpha1.ToolExecution{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ToolExecution"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: cmp.Or(call.Name, stem+"-"+attempt[:10]), Labels: call.Labels,
+			Annotations: map[string]string{},
+		},
+		Spec: v1alpha1.ToolExecutionSpec{Sandbox: call.Sandbox, TTLSecondsAfterFinished: seconds(call.TTL)},
+	}
+	maps.Copy(e.Annotations, call.Annotations)
+	e.Annotations[attemptKey] = attempt
+	if call.TraceParent != "" {
+		e.Annotations[v1alpha1.TraceParentAnnotation] = call.TraceParent
+	}
+	if call.Tool != "" {
+		e.Spec.ToolRef = &v1alpha1.ToolReference{Name: call.Tool}
+	}
+	var err error
+	e.Spec.Call, err = call.spec()
+	return e, err
+}
+
+func (call Call) spec() (spec v1alpha1.Call, _ error) {
+	stdin, err := call.stdin()
+	if err != nil {
+		return spec, err
+	}
+	spec = v1alpha1.Call{
+		Args: call.Args, Outputs: call.Outputs,
+		TimeoutSeconds: seconds(call.Timeout), StartTimeoutSeconds: seconds(call.StartTimeout), QueueTimeoutSeconds: seconds(call.QueueTimeout),
+	}
+	if call.Script != "" {
+		spec.Script = &call.Script
+	}
+	if stdin != "" {
+		spec.Stdin = &stdin
+	}
+	for _, name := range call.FilesFrom {
+		spec.FilesFrom = append(spec.FilesFrom, v1alpha1.FileSource{Execution: name})
+	}
+
+	// JSON would replace other bytes in silence.
+	texts := map[string][]string{"script": {call.Script}, "stdin": {stdin}, "args": call.Args}
+	for _, name := range slices.Sorted(maps.Keys(call.Env)) {
+		spec.Env = append(spec.Env, v1alpha1.EnvVar{Name: name, Value: new(call.Env[name])})
+		texts["env"] = append(texts["env"], call.Env[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(call.Files)) {
+		spec.Files = append(spec.Files, v1alpha1.InputFile{Name: name, Base64: new(base64.StdEncoding.EncodeToString(call.Files[name]))})
+		texts["file names"] = append(texts["file names"], name)
+	}
+	size := 0
+	for field, values := range texts {
+		for _, value := range values {
+			if size += len(value); !utf8.ValidString(value) {
+				return spec, fmt.Errorf("the call's %s must be UTF-8 text; send other bytes as a file", field)
+			}
+		}
+	}
+	for name, content := range call.Files {
+		size += len(content) - len(name)
+	}
+	if size > v1alpha1.MaxCallBytes {
+		return spec, fmt.Errorf("the call has %d bytes, and its script, args, input, env and files may total 192 KiB", size)
+	}
+	return spec, nil
+}
+
+func (call Call) stdin() (string, error) {
+	if call.Input == nil {
+		return call.Stdin, nil
+	}
+	if call.Stdin != "" {
+		return "", errors.New("a call can have Input or Stdin, but not both")
+	}
+	if raw, ok := call.Input.(json.RawMessage); ok {
+		return string(raw), nil
+	}
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(call.Input); err != nil {
+		return "", fmt.Errorf("encoding the call's Input: %w", err)
+	}
+	return strings.TrimSuffix(encoded.String(), "\n"), nil
+}
+
+func seconds(d time.Duration) *int32 {
+	switch {
+	case d == 0:
+		return nil
+	case d < 0:
+		return new(int32(-1))
+	}
+	return new(int32(min(math.Ceil(d.Seconds()), math.MaxInt32)))
+}

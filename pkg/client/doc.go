@@ -1,0 +1,9 @@
+// Package client runs tool calls through Toolcell.
+//
+//	c, err := client.FromEnvironment()
+//	result, err := c.Run(ctx, client.Call{Tool: "python", Script: "print(6*7)"})
+//	fmt.Print(result.Status.Stdout)
+//
+// A tool that failed, and a call that was refused, are results. An error means that there is no result to read.
+// It needs the toolcell-agent role and no more.
+package client

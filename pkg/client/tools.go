@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+)
+
+// Tool returns one Tool.
+func (c *Client) Tool(ctx context.Context, name string) (*v1alpha1.Tool, error) {
+	tool := &v1alpha1.Tool{}
+	if err := c.retry(ctx, func() error { return c.rest.Get().Namespace(c.namespace).Resource(tools).Name(name).Do(ctx).Into(tool) }); err != nil {
+		return nil, err
+	}
+	return tool, nil
+}
+
+// Tools returns the namespace's Tools, in order of name.
+func (c *Client) Tools(ctx context.Context) ([]v1alpha1.Tool, error) {
+	list, err := c.listTools(ctx)
+	return list.Items, err
+}
+
+func (c *Client) listTools(ctx context.Context) (list v1alpha1.ToolList, _ error) {
+	err := c.retry(ctx, func() error { return c.rest.Get().Namespace(c.namespace).Resource(tools).Do(ctx).Into(&list) })
+	return list, err
+}
+
+// WatchTools calls changed with the namespace's Tools, at once and then whenever one is added, removed or has its
+// spec edited; sometimes also when nothing has changed. It returns when ctx ends, or on an error that will not pass.
+func (c *Client) WatchTools(ctx context.Context, changed func([]v1alpha1.Tool)) error {
+	for first := true; ; first = false {
+		list, err := c.listTools(ctx)
+		if err == nil {
+			changed(list.Items)
+			err = c.awaitToolChange(ctx, list)
+		} else if first {
+			return err
+		}
+		if err != nil && !transient(err) && !apierrors.IsResourceExpired(err) && ctx.Err() == nil {
+			return err
+		}
+		if err := sleep(ctx, 5*firstDelay); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) awaitToolChange(ctx context.Context, known v1alpha1.ToolList) error {
+	events, err := c.rest.Get().Namespace(c.namespace).Resource(tools).Param("watch", "true").
+		Param("resourceVersion", known.ResourceVersion).Param("timeoutSeconds", "300").Watch(ctx)
+	if err != nil {
+		return c.explain(err)
+	}
+	defer events.Stop()
+	generations := map[string]int64{}
+	for _, tool := range known.Items {
+		generations[tool.Name] = tool.Generation
+	}
+	// A warm pool changes its Tool's status with every call.
+	for event := range events.ResultChan() {
+		if tool, ok := event.Object.(*v1alpha1.Tool); !ok || event.Type != watch.Modified || tool.Generation != generations[tool.Name] {
+			break
+		}
+	}
+	return nil
+}
