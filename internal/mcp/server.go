@@ -1,0 +1,136 @@
+// Package mcp serves a namespace's Tools over the Model Context Protocol.
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/signal"
+	"reflect"
+	"syscall"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+// Options adjust a server.
+type Options struct {
+	// StderrTailBytes is how much of the end of stderr a model sees, scrubbed. Zero shows none.
+	StderrTailBytes int
+	// Version is reported to the MCP client.
+	Version string
+}
+
+// Serve speaks MCP on stdin and stdout until stdin closes or ctx ends. Neither is an error. It cancels the calls
+// that still run before it returns.
+func Serve(ctx context.Context, c *client.Client, options Options) error {
+	// Otherwise the first answer to a client that has died ends the process, with other calls not yet cancelled.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+	return serve(ctx, c, options, &sdk.StdioTransport{})
+}
+
+type server struct {
+	mcp     *sdk.Server
+	client  *client.Client
+	options Options
+	offered map[string]offer
+}
+
+func serve(parent context.Context, c *client.Client, options Options, transport sdk.Transport) error {
+	ctx, stop := context.WithCancel(parent)
+	defer stop()
+	s := &server{client: c, options: options, mcp: sdk.NewServer(
+		&sdk.Implementation{Name: "toolcell", Version: cmp.Or(options.Version, "dev")},
+		// Declared outright, since a namespace may get its first Tool later.
+		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}}},
+	)}
+
+	listed, watchEnded := make(chan struct{}, 1), make(chan error, 1)
+	go func() {
+		defer stop()
+		watchEnded <- c.WatchTools(ctx, func(tools []v1alpha1.Tool) {
+			s.update(ctx, tools)
+			select {
+			case listed <- struct{}{}:
+			default:
+			}
+		})
+	}()
+	var err error
+	select {
+	case <-listed:
+		err = s.mcp.Run(ctx, transport)
+	case <-ctx.Done():
+	}
+	watchFailed := ctx.Err() != nil
+	stop()
+	switch watchErr := <-watchEnded; {
+	case parent.Err() != nil:
+		return nil
+	case watchFailed:
+		return withRemedy(watchErr)
+	}
+	return err
+}
+
+func withRemedy(err error) error {
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("%w; renew the credentials in the kubeconfig", err)
+	case errors.As(err, new(*url.Error)):
+		return fmt.Errorf("%w; check that the cluster is up, and that --kubeconfig and --context name it", err)
+	}
+	return err
+}
+
+// update touches only what a client would see differently, since each touch notifies it.
+func (s *server) update(ctx context.Context, tools []v1alpha1.Tool) {
+	offered := make(map[string]offer, len(tools))
+	for i := range tools {
+		o := newOffer(&tools[i])
+		offered[o.name] = o
+		if !reflect.DeepEqual(o, s.offered[o.name]) && !s.add(ctx, o) {
+			s.add(ctx, o.relaxed())
+		}
+	}
+	for name := range s.offered {
+		if _, kept := offered[name]; !kept {
+			s.mcp.RemoveTools(name)
+		}
+	}
+	s.offered = offered
+}
+
+// add says whether the SDK took the schemas. It has rules of its own for them, and panics on a breach.
+func (s *server) add(serving context.Context, o offer) (added bool) {
+	defer func() { added = recover() == nil }()
+	tool := &sdk.Tool{Name: o.name, Description: o.description, InputSchema: o.input}
+	if o.output != nil {
+		tool.OutputSchema = o.output
+	}
+	s.mcp.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		// When the server is stopped, the SDK waits for calls without ending their contexts.
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(serving, cancel)()
+
+		call, err := o.call(request.Params.Arguments)
+		if err != nil {
+			return refusal(v1alpha1.ReasonInvalidInput, err), nil
+		}
+		result, err := s.client.Run(ctx, call)
+		if err != nil {
+			return refusal(reasonNoResult, err), nil
+		}
+		return o.answer(result, s.options.StderrTailBytes), nil
+	})
+	return true
+}
