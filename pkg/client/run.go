@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,18 +55,29 @@ func (c *Client) Start(ctx context.Context, call Call) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	// A create that is broken off could land after the search for it, and run unseen. So it gets time to be answered.
+	patient, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer giveUp(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cleanupTimeout, func() { giveUp(context.Cause(ctx)) }) })()
+
 	created, inDoubt := &Result{}, false
 	err = c.retry(ctx, func() error {
 		err := c.rest.Post().Namespace(c.namespace).Resource(executions).Param("fieldValidation", metav1.FieldValidationStrict).
-			Body(execution).Do(ctx).Into(&created.ToolExecution)
-		if inDoubt && apierrors.IsAlreadyExists(err) {
-			existing, getErr := c.Get(ctx, execution.Name)
-			if getErr != nil || existing.Annotations[attemptKey] == execution.Annotations[attemptKey] {
-				created, err = existing, getErr
-			}
+			Body(execution).Do(patient).Into(&created.ToolExecution)
+		// client-go repeats some requests itself, so even the first answer can be about this call's own execution.
+		inDoubt = inDoubt || mayHaveArrived(err) || apierrors.IsAlreadyExists(err)
+		if err == nil || !inDoubt || transient(err) {
+			return err
 		}
-		inDoubt = inDoubt || mayHaveArrived(err)
-		return err
+		own, getErr := c.findOwn(patient, execution)
+		if own != nil {
+			created = own
+			return nil
+		}
+		return cmp.Or(getErr, err)
 	})
 	if err == nil {
 		return created, nil
@@ -73,13 +85,22 @@ func (c *Client) Start(ctx context.Context, call Call) (*Result, error) {
 	if inDoubt && !apierrors.IsAlreadyExists(err) {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
-		if existing, getErr := c.Get(cleanup, execution.Name); getErr == nil && existing.Annotations[attemptKey] == execution.Annotations[attemptKey] {
+		if own, getErr := c.findOwn(cleanup, execution); own != nil {
 			err = c.abandon(cleanup, execution.Name, err)
-		} else if ignoreGone(getErr) != nil {
+		} else if getErr != nil {
 			err = fmt.Errorf("%w; execution %s may have been created", err, execution.Name)
 		}
 	}
 	return nil, err
+}
+
+// findOwn returns what an earlier request made of sent, or nil if there is nothing or only a namesake.
+func (c *Client) findOwn(ctx context.Context, sent *v1alpha1.ToolExecution) (*Result, error) {
+	existing, err := c.Get(ctx, sent.Name)
+	if err != nil || existing.Annotations[attemptKey] != sent.Annotations[attemptKey] {
+		return nil, ignoreGone(err)
+	}
+	return existing, nil
 }
 
 // Wait returns an execution once it has finished. Unlike Run, it leaves the execution alone if ctx ends.
@@ -108,14 +129,16 @@ func (c *Client) follow(ctx context.Context, current *Result, seen func(*Result)
 		}
 	}
 	update(current)
+	// One deadline for all watches, so that dropped ones cannot put it off.
+	managerDeadline := time.Now().Add(c.ManagerTimeout)
 	for delay := firstDelay; !current.Status.Finished(); delay = min(2*delay, longestDelay) {
-		err := c.watch(ctx, current, update)
+		err := c.watch(ctx, current, managerDeadline, update)
 		if current.Status.Finished() {
 			break
 		}
 		// After a dropped watch the version may be too old to go on from, so read the execution afresh.
 		if !errors.Is(err, ErrDeleted) && !apierrors.IsForbidden(err) && sleep(ctx, delay) == nil {
-			unanswered := errors.Is(err, ErrNoManager)
+			unanswered := !time.Now().Before(managerDeadline)
 			var latest *Result
 			switch latest, err = c.Get(ctx, current.Name); {
 			case apierrors.IsNotFound(err) || (err == nil && latest.UID != current.UID):
@@ -139,7 +162,7 @@ func (c *Client) follow(ctx context.Context, current *Result, seen func(*Result)
 }
 
 // watch passes on changes until the execution has finished or the watch ends.
-func (c *Client) watch(ctx context.Context, from *Result, update func(*Result)) error {
+func (c *Client) watch(ctx context.Context, from *Result, managerDeadline time.Time, update func(*Result)) error {
 	events, err := c.rest.Get().Namespace(c.namespace).Resource(executions).Param("watch", "true").
 		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", from.Name).String()).
 		Param("resourceVersion", from.ResourceVersion).Param("timeoutSeconds", "300").Watch(ctx)
@@ -149,7 +172,7 @@ func (c *Client) watch(ctx context.Context, from *Result, update func(*Result)) 
 	defer events.Stop()
 	var silence <-chan time.Time
 	if from.Status.Phase == "" {
-		silence = time.After(c.ManagerTimeout)
+		silence = time.After(time.Until(managerDeadline))
 	}
 	for {
 		select {
