@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+func (a *app) describeCommand() *cobra.Command {
+	var output format
+	var saveTo string
+	cmd := &cobra.Command{
+		Use: "describe NAME", Short: "Show an execution's result",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeExecutions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			result, err := c.Get(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if output != "" {
+				err = output.printExecution(a.out, result)
+			} else {
+				err = describe(a.out, result)
+			}
+			if err != nil || saveTo == "" {
+				return err
+			}
+			if !result.Status.Finished() {
+				return fmt.Errorf("%s has no files before it finishes; wait with kubectl toolcell logs -f %[1]s", result.Name)
+			}
+			folder, err := openFolder(saveTo)
+			if err != nil {
+				return err
+			}
+			defer folder.Close()
+			if !a.saveFiles(folder, &result.Status) {
+				return exitCode(exitFailure)
+			}
+			return nil
+		},
+	}
+	output.addFlag(cmd)
+	cmd.Flags().StringVar(&saveTo, "save", "", "Save the output files in this folder")
+	return cmd
+}
+
+func describe(to io.Writer, r *client.Result) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	row := func(label, format string, args ...any) {
+		fmt.Fprintf(table, "%s:\t%s\n", label, oneLine(fmt.Sprintf(format, args...)))
+	}
+	s := &r.Status
+	row("Name", "%s", r.Name)
+	if tool := r.Spec.ToolRef; tool != nil {
+		row("Tool", "%s", tool.Name)
+	} else if sandbox := r.Spec.Sandbox; sandbox != nil {
+		row("Image", "%s", sandbox.Image)
+		row("Command", "%q", sandbox.Command)
+	}
+	row("Phase", "%s", cmp.Or(string(s.Phase), "not taken up by a manager"))
+	if s.Reason != "" {
+		row("Reason", "%s", outcome(s))
+	}
+	if s.ExitCode != nil {
+		row("Exit code", "%d", *s.ExitCode)
+	}
+	if r.SafeToRetry() {
+		row("Started", "no, so a retry is safe")
+	} else if s.StartTime != nil {
+		row("Started", "%s", s.StartTime.Format(time.RFC3339))
+	}
+	if u := s.Usage; u != nil {
+		row("Usage", "%d ms, %d ms of CPU, %.1f MiB of memory", u.DurationMillis, u.CPUMillis, float64(u.PeakMemoryBytes)/(1<<20))
+	}
+	if p := s.Receipt; p != nil {
+		row("Limits", "%d s, CPU %s, memory %s, output %s", p.TimeoutSeconds, p.Limits.CPU, p.Limits.Memory, p.Limits.Output)
+		row("Pod", "%s on %s (%s, %s)", p.PodName, p.NodeName, p.Start, p.Network)
+	}
+	for _, e := range s.Egress {
+		row("Egress", "%s %s: %d requests, %d bytes sent, %d received", e.Decision, net.JoinHostPort(e.Host, fmt.Sprint(e.Port)), e.Requests, e.BytesSent, e.BytesReceived)
+	}
+	if s.EgressOmitted > 0 {
+		row("Egress", "%d more requests", s.EgressOmitted)
+	}
+	for _, f := range s.Files {
+		if f.Kept() {
+			row("File", "%s (%d bytes)", f.Name, f.Size)
+		} else {
+			row("File", "%s (%d bytes, not kept)", f.Name, f.Size)
+		}
+	}
+	if s.FilesOmitted > 0 {
+		row("File", "%d more", s.FilesOmitted)
+	}
+	table.Flush()
+	describeStream(&text, "Stdout", s.ExactStdout(), s.StdoutBytes, s.StdoutHeadBytes)
+	describeStream(&text, "Stderr", s.ExactStderr(), s.StderrBytes, s.StderrHeadBytes)
+	_, err := io.WriteString(to, text.String())
+	return err
+}
+
+// describeStream indents a stream, so that none of its lines passes for a field.
+func describeStream(to *strings.Builder, label string, kept []byte, total *int64, headBytes int64) {
+	text := string(kept)
+	if size := int64(len(kept)); total != nil && *total > size {
+		head := min(max(headBytes, 0), size)
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", kept[:head], *total-size, kept[head:])
+	}
+	if text != "" {
+		text = harmless(strings.TrimSuffix(text, "\n"), "\n\t")
+		fmt.Fprintf(to, "%s:\n  %s\n", label, strings.ReplaceAll(text, "\n", "\n  "))
+	}
+}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolcell/toolcell/internal/mcp"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	options := mcp.Options{Version: a.version}
+	cmd := &cobra.Command{
+		Use: "mcp", Short: "Serve the namespace's Tools over MCP on stdio", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			// A wrong set-up fails at once, but a server that has started outlasts a restart of the API server.
+			if _, err := c.Tools(cmd.Context()); err != nil {
+				return err
+			}
+			c.RetryTimeout = 30 * time.Second
+			return mcp.Serve(cmd.Context(), c, options)
+		},
+	}
+	cmd.Flags().IntVar(&options.StderrTailBytes, "stderr-tail", 0, "How many bytes of the end of stderr the model sees, with paths and addresses removed")
+	return cmd
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+// cancelTimeout bounds the wait for the last output of a cancelled call.
+const cancelTimeout = 10 * time.Second
+
+type runFlags struct {
+	callFlags
+	format         format
+	saveTo         string
+	detach         bool
+	managerTimeout time.Duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run (TOOL [-c CODE | -f SCRIPT | --input JSON] [-- ARGS...] | --image IMAGE -- COMMAND...)",
+		Short: "Run a call, print its output, and exit with its code",
+		Example: `  kubectl toolcell run python -c 'print(6*7)'
+  kubectl toolcell run python -f plot.py --file data.csv --save out
+  kubectl toolcell run --image busybox --memory 64Mi -- uname -a`,
+		ValidArgsFunction: a.completeTools, DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			call, err := f.build(cmd, args)
+			if err != nil {
+				return err
+			}
+			return a.run(cmd.Context(), call, &f)
+		},
+	}
+	f.register(cmd)
+	f.format.addFlag(cmd)
+	cmd.Flags().StringVar(&f.saveTo, "save", "", "Save the output files in this folder")
+	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "Print the execution's name, and do not wait")
+	cmd.Flags().DurationVar(&f.managerTimeout, "manager-timeout", 20*time.Second, "How long to wait for a manager to take the call up")
+	cmd.MarkFlagsMutuallyExclusive("detach", "save")
+	cobra.CheckErr(cmd.MarkFlagDirname("save"))
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error) {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	c.ManagerTimeout = f.managerTimeout
+	// Opened first, so that a call does not run whose files have nowhere to go.
+	var folder *os.Root
+	if f.saveTo != "" {
+		if folder, err = openFolder(f.saveTo); err != nil {
+			return err
+		}
+		defer folder.Close()
+	}
+	started, err := c.Start(ctx, call)
+	if err != nil {
+		return err
+	}
+	if f.detach && f.format != "" {
+		return f.format.printExecution(a.out, started)
+	} else if f.detach {
+		_, err := fmt.Fprintln(a.out, started.Name)
+		return err
+	}
+
+	view := a.newLive()
+	view.progressOnly = f.format != ""
+	result, err := view.follow(ctx, c, started.Name)
+	if err != nil {
+		if result, err = abandon(ctx, c, view, started.Name, err); err != nil {
+			return err
+		}
+	}
+	if f.format != "" {
+		if err := f.format.printExecution(a.out, result); err != nil {
+			return err
+		}
+	}
+	code := a.conclude(result)
+	if folder != nil && !a.saveFiles(folder, &result.Status) {
+		code = exitFailure
+	} else if n := len(result.Status.Files); folder == nil && n > 0 && a.errOut.terminal && f.format == "" {
+		a.say("output files: %d; save them with kubectl toolcell describe %s --save FOLDER", n, result.Name)
+	}
+	if ctx.Err() != nil {
+		code = exitInterrupted
+	}
+	return code
+}
+
+// abandon cancels a call that cannot be followed to its end. After a Ctrl-C it returns what the call came to.
+func abandon(ctx context.Context, c *client.Client, view *live, name string, why error) (*client.Result, error) {
+	if errors.Is(why, client.ErrDeleted) {
+		return nil, why
+	}
+	cleanup, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
+	defer stop()
+	if err := c.Cancel(cleanup, name); err != nil {
+		return nil, fmt.Errorf("%w; %s could not be cancelled, and may still run: %w", why, name, err)
+	}
+	if ctx.Err() == nil {
+		return nil, why
+	}
+	result, err := view.follow(cleanup, c, name)
+	if err != nil {
+		return nil, fmt.Errorf("%s is cancelled, but its end was not seen: %w", name, err)
+	}
+	return result, nil
+}
+
+// conclude says what the tool's own output and exit code do not, and returns the code to exit with.
+func (a *app) conclude(r *client.Result) exitCode {
+	s := &r.Status
+	for _, stream := range []*output{a.out, a.errOut} {
+		if stream.terminal {
+			stream.endLine()
+		}
+	}
+	troubled := !r.Succeeded() && s.Reason != v1alpha1.ReasonNonZeroExit
+	for _, e := range s.Egress {
+		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
+	}
+	if troubled {
+		a.say("%s", outcome(s))
+	}
+	switch {
+	case r.Succeeded():
+		return 0
+	case r.SafeToRetry() || s.ExitCode == nil || *s.ExitCode < 1 || *s.ExitCode > 255:
+		return exitFailure
+	}
+	return exitCode(*s.ExitCode)
+}
