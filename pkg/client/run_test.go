@@ -1,0 +1,134 @@
+package client_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+var (
+	executionResource = v1alpha1.GroupVersion.WithResource("toolexecutions").GroupResource()
+
+	accepted    = step{"POST", asStored}
+	answerLost  = step{"POST", hangUp}
+	nameTaken   = step{"POST", refuse(apierrors.NewAlreadyExists(executionResource, "x"))}
+	overQuota   = step{"POST", refuse(apierrors.NewForbidden(executionResource, "x", errors.New("exceeded quota")))}
+	unchanged   = step{"GET", asStored}
+	unavailable = step{"GET", refuse(apierrors.NewServiceUnavailable("restarting"))}
+	finishes    = watchEvent("MODIFIED", asFinished)
+	dropped     = step{"WATCH", func(exchange) {}}
+)
+
+func cancellation(t *testing.T) step {
+	return step{"PATCH", func(x exchange) {
+		if string(x.body) != `{"spec":{"cancel":true}}` {
+			t.Errorf("the patch is %s", x.body)
+		}
+		asStored(x)
+	}}
+}
+
+func TestRunAgainstAnUnreliableServer(t *testing.T) {
+	repeatAsked := step{"POST", func(x exchange) {
+		x.Header().Set("Retry-After", "0")
+		x.WriteHeader(http.StatusGatewayTimeout)
+	}}
+	noRole := refuse(apierrors.NewForbidden(executionResource, "", errors.New(`User "u" cannot create resource "toolexecutions"`)))
+	for _, c := range []struct {
+		name  string
+		steps []step
+		is    error
+		says  string
+	}{
+		{name: "a create whose answer is lost runs once", steps: []step{answerLost, nameTaken, unchanged, finishes}},
+		{name: "so it does if the search for it fails at first", steps: []step{answerLost, nameTaken, unavailable, nameTaken, unchanged, finishes}},
+		{name: "so it does if client-go repeats it", steps: []step{repeatAsked, nameTaken, unchanged, finishes}},
+		{name: "so it does if it used up the quota", steps: []step{answerLost, overQuota, unchanged, finishes}},
+		{name: "a namesake is neither adopted nor cancelled", steps: []step{answerLost, nameTaken, {"GET", asNamesake}}, says: "already exists"},
+		{name: "a dropped watch is taken up again", steps: []step{accepted, dropped, unavailable, dropped, unchanged, finishes}},
+		{name: "an expired watch misses no result", steps: []step{accepted, watchEvent("ERROR", refuse(apierrors.NewResourceExpired("too old"))), {"GET", asFinished}}},
+		{name: "a deletion ends the wait", steps: []step{accepted, watchEvent("DELETED", asStored)}, is: client.ErrDeleted},
+		{name: "so does one between watches", steps: []step{accepted, dropped, {"GET", refuse(apierrors.NewNotFound(executionResource, "x"))}}, is: client.ErrDeleted},
+		{name: "a successor's result is not returned", steps: []step{accepted, dropped, {"GET", asNamesake}}, is: client.ErrDeleted},
+		{name: "an unknown resource means no CRDs", steps: []step{{"POST", func(x exchange) { http.NotFound(x, nil) }}}, is: client.ErrNotInstalled},
+		{name: "a missing role is named", steps: []step{{"POST", noRole}}, says: "toolcell-agent to it in namespace agents"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			result, err := scripted(t, c.steps...).Run(t.Context(), client.Call{Tool: "python"})
+			if c.says != "" {
+				if err == nil || !strings.Contains(err.Error(), c.says) {
+					t.Fatalf("got %v, want %q", err, c.says)
+				}
+			} else if !errors.Is(err, c.is) || (err == nil && !result.Succeeded()) {
+				t.Fatalf("got %v and %v, want the error %v", result, err, c.is)
+			}
+		})
+	}
+}
+
+func TestRunCancelsWhatNoManagerTakesUp(t *testing.T) {
+	c := scripted(t, accepted, dropped, unchanged, cancellation(t))
+	c.ManagerTimeout = 0
+	if _, err := c.Run(t.Context(), client.Call{Tool: "python"}); !errors.Is(err, client.ErrNoManager) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestRunCancelsWhenTheContextEnds(t *testing.T) {
+	for _, during := range []string{"POST", "WATCH"} {
+		t.Run("during the "+during, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			steps := []step{accepted, {"WATCH", func(exchange) { cancel() }}, cancellation(t)}
+			if during == "POST" {
+				steps = []step{{"POST", func(x exchange) { cancel(); asStored(x) }}, cancellation(t)}
+			}
+			if _, err := scripted(t, steps...).Run(ctx, client.Call{Tool: "python"}); !errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestInputArrivesExactlyAndIsDeletedAfterReading(t *testing.T) {
+	const raw = `{"z": 1.0, "a": 18446744073709551617, "n": null}`
+	for want, input := range map[string]any{raw: json.RawMessage(raw), `["<&>",9007199254740993]`: []any{"<&>", int64(1<<53 + 1)}} {
+		c := scripted(t, accepted, finishes, step{"DELETE", asStored})
+		result, err := c.Run(t.Context(), client.Call{Tool: "f", Input: input, DeleteAfterReading: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := *result.Spec.Call.Stdin; got != want {
+			t.Errorf("sent %s, want %s", got, want)
+		}
+	}
+}
+
+func TestBadCallsAreNotSent(t *testing.T) {
+	for says, call := range map[string]client.Call{
+		"exactly one": {},
+		"not both":    {Tool: "f", Input: 1, Stdin: "1"},
+		"UTF-8":       {Tool: "f", Stdin: "\xff"},
+		"192 KiB":     {Tool: "f", Files: map[string][]byte{"a": make([]byte, v1alpha1.MaxCallBytes+1)}},
+	} {
+		if _, err := scripted(t).Run(t.Context(), call); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want %q", err, says)
+		}
+	}
+}
+
+func TestControllerRuntimeIsNoDependency(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	if deps := string(out); err != nil || !strings.Contains(deps, "k8s.io/client-go/rest") || strings.Contains(deps, "controller-runtime") {
+		t.Fatalf("%v\n%s", err, deps)
+	}
+}
