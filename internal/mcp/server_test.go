@@ -1,0 +1,216 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+)
+
+func function(name, input, output string) (tool v1alpha1.Tool) {
+	tool.Name = name
+	tool.Spec = v1alpha1.ToolSpec{InputSchema: []byte(input), OutputSchema: []byte(output)}
+	return tool
+}
+
+func interpreter() v1alpha1.Tool {
+	tool := function("t", "", "")
+	tool.Spec.Type = v1alpha1.Interpreter
+	return tool
+}
+
+func printed(stdout string, files ...v1alpha1.OutputFile) v1alpha1.ToolExecutionStatus {
+	return v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseSucceeded, Reason: v1alpha1.ReasonCompleted, Stdout: stdout, Files: files}
+}
+
+func encode(value any) string {
+	encoded, _ := json.Marshal(value)
+	return string(encoded)
+}
+
+func TestSchemas(t *testing.T) {
+	const anyObject = `{"type":"object"}`
+	for _, c := range []struct{ name, input, output, wantInput, wantOutput, described string }{
+		{"an object's is carried", `{"required":["a"],"type":"object"}`, `{"properties":{"id":{}},"type":"object"}`, `{"required":["a"],"type":"object"}`, `{"properties":{"id":{}},"type":"object"}`, ""},
+		{"a missing one takes any object", "", "", anyObject, "null", ""},
+		{"an invalid one is left out", `{"type":"object","required":1}`, `{"$ref":"#/none"}`, anyObject, "null", ""},
+		{"properties imply an object, and true is spelt out", `{"properties":{"a":true}}`, "", `{"properties":{"a":{}},"type":"object"}`, "null", ""},
+		{
+			"another type is wrapped, references and all", `{"type":"array","items":{"$ref":"#"}}`, `{"type":"string"}`,
+			`{"properties":{"input":{"items":{"$ref":"#/properties/input"},"type":"array"}},"required":["input"],"type":"object"}`,
+			`{"properties":{"result":{"type":"string"}},"required":["result"],"type":"object"}`, "",
+		},
+		{"one that the SDK refuses is described", `{"type":"object","x-mcp-header":"a"}`, "", anyObject, "null", "x-mcp-header"},
+		{"one that validators disagree on is described", "", `{"prefixItems":[{}],"items":false}`, anyObject, "null", "prefixItems"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			tools := start(t, printed(""), function("a", c.input, c.output), interpreter()).list(t)
+			if len(tools) != 2 || encode(tools[0].InputSchema) != c.wantInput || encode(tools[0].OutputSchema) != c.wantOutput ||
+				!strings.Contains(tools[0].Description, c.described) {
+				t.Errorf("got %s", encode(tools))
+			}
+		})
+	}
+}
+
+func TestCalls(t *testing.T) {
+	file := func(name, content string) v1alpha1.OutputFile {
+		return v1alpha1.OutputFile{Name: name, Size: int64(len(content)), Base64: []byte(content)}
+	}
+	plain, wrapped := function("t", "", ""), function("t", `{"type":"number"}`, `{"type":["object","null"]}`)
+	for _, c := range []struct {
+		name, arguments string
+		tool            v1alpha1.Tool
+		status          v1alpha1.ToolExecutionStatus
+		sent            string
+		failed          bool
+		has             []string
+	}{
+		{
+			"a Function's arguments keep their order and spelling", `{"z":1.0,"a":12345678901234567890}`, plain, printed(`{"n":1}`),
+			`{"stdin":"{\"z\":1.0,\"a\":12345678901234567890}"}`, false, []string{`"structuredContent":{"n":1}`, `"text":"{\"n\":1}"`},
+		},
+		{"wrapped values are unwrapped and wrapped", `{"input":1e2}`, wrapped, printed(`{}`), `{"stdin":"1e2"}`, false, []string{`"structuredContent":{"result":{}}`}},
+		{"a missing wrapper is explained", `{"n":1}`, wrapped, printed(""), "", true, []string{"exactly one argument"}},
+		{
+			"an Interpreter's arguments become the call", `{"script":"s","stdin":"i","args":["a"],"files":[{"name":"f","text":"x"},{"name":"g","base64":"/w=="}]}`,
+			interpreter(), printed(""), `{"args":["a"],"files":[{"base64":"eA==","name":"f"},{"base64":"/w==","name":"g"}],"script":"s","stdin":"i"}`, false, []string{"Completed"},
+		},
+		{"an unknown argument is explained", `{"code":"s"}`, interpreter(), printed(""), "", true, []string{"InvalidInput", "the arguments are script"}},
+		{"a file needs content", `{"files":[{"name":"f"}]}`, interpreter(), printed(""), "", true, []string{"text and base64"}},
+		{
+			"files come back by their content", `{}`, interpreter(),
+			printed("", file("a", "\x89PNG\r\n\x1a\n"), file("b.png", "words"), file("c", "\xff"), v1alpha1.OutputFile{Name: "d", Size: 9}),
+			"", false, []string{`"mimeType":"image/png"`, `"text":"words"`, `"blob":"/w=="`, "did not fit"},
+		},
+		{
+			"a failure has its reason and a scrubbed stderr", `{}`, plain,
+			v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit, Stderr: "oops in /usr/lib/a.py"},
+			"", true, []string{"NonZeroExit", `oops in \u003cpath`},
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := start(t, c.status, c.tool)
+			result, err := f.session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t", Arguments: json.RawMessage(c.arguments)})
+			if err != nil || result.IsError != c.failed {
+				t.Fatalf("got %s, %v", encode(result), err)
+			}
+			for _, part := range c.has {
+				if !strings.Contains(encode(result), part) {
+					t.Errorf("%s lacks %s", encode(result), part)
+				}
+			}
+			if c.sent != "" {
+				var sorted object
+				if err := json.Unmarshal([]byte(encode(receive(t, f.calls))), &sorted); err != nil || encode(sorted) != c.sent {
+					t.Errorf("sent %s, %v; want %s", encode(sorted), err, c.sent)
+				}
+			}
+		})
+	}
+}
+
+func TestListFollowsTheCluster(t *testing.T) {
+	f := start(t, printed(""))
+	for _, tools := range [][]v1alpha1.Tool{{interpreter()}, nil} {
+		f.setTools(tools...)
+		receive(t, f.notified)
+		if got := f.list(t); len(got) != len(tools) {
+			t.Fatalf("got %s, want %d tools", encode(got), len(tools))
+		}
+	}
+}
+
+func TestOnlyAVisibleChangeNotifies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, tool := &server{mcp: sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)}, interpreter()
+		s.update(t.Context(), []v1alpha1.Tool{tool})
+		near, far := sdk.NewInMemoryTransports()
+		if _, err := s.mcp.Connect(t.Context(), far, nil); err != nil {
+			t.Fatal(err)
+		}
+		notified := make(chan struct{}, 4)
+		session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{
+			ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { notified <- struct{}{} },
+		}).Connect(t.Context(), near, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = session.Close() }()
+		for want, edit := range []func(){func() { tool.Spec.Warm = 2 }, func() { tool.Spec.Description = "new" }} {
+			edit()
+			s.update(t.Context(), []v1alpha1.Tool{tool})
+			<-time.After(time.Minute) // On the bubble's clock.
+			if len(notified) != want {
+				t.Errorf("got %d notifications, want %d", len(notified), want)
+			}
+		}
+	})
+}
+
+func TestCancellation(t *testing.T) {
+	running := func(ctx context.Context, t *testing.T) *cluster {
+		f := start(t, v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseRunning}, interpreter())
+		go func() { _, _ = f.session.CallTool(ctx, &sdk.CallToolParams{Name: "t"}) }()
+		receive(t, f.watching)
+		return f
+	}
+	t.Run("a cancelled request cancels its execution", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		f := running(ctx, t)
+		cancel()
+		receive(t, f.cancelled)
+	})
+	for name, end := range map[string]func(*cluster){
+		"a closed connection cancels before the server returns": func(f *cluster) { _ = f.wire.Close() },
+		"an ended context cancels before the server returns":    func(f *cluster) { f.stop() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := running(t.Context(), t)
+			end(f)
+			if err := receive(t, f.served); err != nil || len(f.cancelled) != 1 {
+				t.Errorf("returned %v after %d cancellations", err, len(f.cancelled))
+			}
+		})
+	}
+}
+
+func TestStartupErrorsNameTheRemedy(t *testing.T) {
+	for remedy, code := range map[string]int{"install Toolcell": 404, "toolcell-agent": 403, "renew": 401, "--context": 0} {
+		c, api := clientOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(code)
+			_ = json.NewEncoder(w).Encode(object{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": "it cannot list resource tools"})
+		}))
+		if code == 0 {
+			api.Close()
+		}
+		_, transport := sdk.NewInMemoryTransports()
+		if err := serve(t.Context(), c, Options{}, transport); err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %v, want one line with %q", err, remedy)
+		}
+	}
+}
+
+func FuzzOffer(f *testing.F) {
+	f.Add(`{"type":"array","items":{"$ref":"#"}}`, `{"input":[]}`)
+	f.Add(`{"properties":{"a":false,"b":{}}}`, `{"files":[{"name":"a","base64":"!"}]}`)
+	f.Fuzz(func(t *testing.T, schema, arguments string) {
+		for _, tool := range []v1alpha1.Tool{function("t", schema, schema), interpreter()} {
+			o := newOffer(&tool)
+			if o.input["type"] != "object" || (o.output != nil && o.output["type"] != "object") {
+				t.Errorf("MCP cannot carry %+v", o)
+			}
+			if call, err := o.call([]byte(arguments)); err == nil && call.Tool != "t" {
+				t.Errorf("the call went to %q", call.Tool)
+			}
+		}
+	})
+}
