@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+const scriptSchema = `{"type": "object", "required": ["script"], "properties": {"script": {"type": "string"}}}`
+
+// toolbox is the namespace's Tools, under the names that the model knows.
+type toolbox struct {
+	cell   *client.Client
+	byName map[string]v1alpha1.Tool
+	offers []openai.ChatCompletionToolUnionParam
+}
+
+func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
+	tools, err := cell.Tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	box := &toolbox{cell: cell, byName: map[string]v1alpha1.Tool{}}
+	for _, tool := range tools {
+		schema := tool.Spec.InputSchema
+		if tool.Spec.Type == v1alpha1.Interpreter {
+			schema = []byte(scriptSchema)
+		} else if len(schema) == 0 {
+			schema = []byte(`{"type": "object", "properties": {}}`)
+		}
+		// A function's name may have no dot, and a Tool's no underscore.
+		name := strings.ReplaceAll(tool.Name, ".", "_")
+		function := openai.FunctionDefinitionParam{Name: name, Description: openai.String(tool.Spec.Description)}
+		if err := json.Unmarshal(schema, &function.Parameters); err != nil {
+			return nil, fmt.Errorf("the input schema of %s: %w", tool.Name, err)
+		}
+		box.byName[name], box.offers = tool, append(box.offers, openai.ChatCompletionFunctionTool(function))
+	}
+	return box, nil
+}
+
+// run returns what to tell the model. Its own mistakes are replies, so that it can correct them.
+func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMessage) (string, error) {
+	tool, known := box.byName[name]
+	if !known {
+		return "There is no such tool.", nil
+	}
+	call := client.Call{Tool: tool.Name, Input: arguments}
+	if tool.Spec.Type == v1alpha1.Interpreter {
+		var parsed struct{ Script string }
+		if valid := json.Unmarshal(arguments, &parsed) == nil && parsed.Script != ""; !valid {
+			return `The arguments must be a JSON object with the string "script".`, nil
+		}
+		call = client.Call{Tool: tool.Name, Script: parsed.Script}
+	}
+	result, err := box.cell.Run(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	return result.View(client.WithStderrTail(2000)).String(), nil
+}
