@@ -1,0 +1,47 @@
+// Usage: node client.js PLUGIN SCENARIO. It exits with 0 if the official client got what it should.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+const [command, scenario] = process.argv.slice(2);
+const client = new Client({ name: "test", version: "1" });
+const transport = new StdioClientTransport({ command, args: ["mcp", "--stderr-tail=2000"], env: { KUBECONFIG: process.env.KUBECONFIG } });
+await client.connect(transport);
+const call = (name, args, signal) => client.callTool({ name, arguments: args }, undefined, { signal, timeout: 180_000 });
+
+if (scenario === "calls") {
+  const { tools } = await client.listTools();
+  assert.deepEqual(tools.map((tool) => tool.name), ["db-query", "python", "reverse"]);
+  assert.match(tools[0].description, /read-only SQLite/);
+  assert.deepEqual(tools[0].inputSchema.required, ["query"]);
+  assert.deepEqual(tools[0].outputSchema.required, ["rows", "truncated"]);
+
+  const [rows, mistake, reversed, plot] = await Promise.all([
+    call("db-query", { query: "SELECT count(*) AS n FROM products" }),
+    call("db-query", { query: "SELECT * FROM nowhere" }),
+    call("reverse", { input: [1, [2]] }),
+    call("python", {
+      script: "import matplotlib.pyplot as p\np.plot([int(n) for n in open('data')])\np.savefig('plot.png')",
+      files: [{ name: "data", text: "1\n3\n2\n" }],
+    }),
+  ]);
+  assert.deepEqual(rows.structuredContent, { rows: [{ n: 4 }], truncated: false });
+  assert.equal(mistake.isError, true);
+  assert.match(JSON.parse(mistake.content[0].text).stderr, /no such table: nowhere/);
+  assert.deepEqual(reversed.structuredContent, { result: [[2], 1] });
+  const image = plot.content.find((part) => part.type === "image");
+  assert.equal(image?.mimeType, "image/png", JSON.stringify(plot));
+  assert.equal(Buffer.from(image.data, "base64").toString("latin1", 0, 4), "\x89PNG");
+} else {
+  // The test writes a line once the Pod runs, and closes stdin once the execution has ended.
+  const abort = new AbortController();
+  const rejected = assert.rejects(call("python", { script: "import time\ntime.sleep(600)" }, abort.signal));
+  await once(process.stdin, "data");
+  // Dying closes the server's stdin and stdout, and sends it no signal.
+  if (scenario === "die") process.exit(0);
+  abort.abort();
+  await Promise.all([rejected, once(process.stdin, "end")]);
+  await client.ping();
+}
+await client.close();
