@@ -81,9 +81,12 @@ func (v View) String() string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
+const endsPath = "\\s\"'`:,;()<>\\[\\]"
+
 var (
-	// The first group keeps a division, a relative path and a closing tag from passing for a path.
-	absolutePath = regexp.MustCompile("(^|[^\\w./~)\\]<])(/[^\\s\"'`:,;()<>\\[\\]]+)")
+	// The first group keeps a division, a relative path and a closing tag from passing for a path, and the
+	// start of the second the operators // and /=.
+	absolutePath = regexp.MustCompile("(^|[^\\w./~)\\]<])(/+[^/=" + endsPath + "][^" + endsPath + "]*)")
 	ipv4         = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}\b`)
 	maybeIPv6    = regexp.MustCompile(`[\w:]*:[\w:]*:[\w:]*`)
 	otherAddress = regexp.MustCompile(`\b0x[0-9a-fA-F]{8,16}\b|\b[\w.-]+\.svc(\.cluster\.local)?\b`)
