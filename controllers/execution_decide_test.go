@@ -56,7 +56,11 @@ func TestTimers(t *testing.T) {
 			time.Hour + rounding, v1alpha1.ReasonQueueTimedOut, "step1", metav1.ConditionFalse},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			o := &observed{pod: &corev1.Pod{Spec: corev1.PodSpec{NodeName: "worker"}}, execution: &v1alpha1.ToolExecution{
+			pod := &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{sandbox.ExecutionKey: "a"}},
+				Spec:       corev1.PodSpec{NodeName: "worker"},
+			}
+			o := &observed{pod: pod, execution: &v1alpha1.ToolExecution{
 				ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(start)},
 				Spec:       v1alpha1.ToolExecutionSpec{Sandbox: &v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}}},
 				Status:     v1alpha1.ToolExecutionStatus{AdmissionTime: new(metav1.NewTime(start))},
