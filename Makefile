@@ -54,13 +54,14 @@ test: ## Run the unit, end-to-end, isolation and fault tests
 	@$(MAKE) -j1 test-e2e test-isolation test-faults
 
 .PHONY: test-unit
-test-unit: bin/envtest ## Run the tests that need no node
+test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node
 	@hack/need-packages.sh runsc=runsc
 	KUBEBUILDER_ASSETS="$(ENVTEST)" go test $(TESTFLAGS) $$(go list ./... | grep -v '^$(shell go list -m)/test/') ./test/api/...
+	$(PYTHON)/bin/python3 -m pytest -q clients/python/tests/unit
 
 .PHONY: test-e2e
-test-e2e: up ## Run the end-to-end tests on the development cluster
-	$(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=10 $(TESTFLAGS) ./test/e2e/...
+test-e2e: up $(PYTHON)/.done ## Run the end-to-end tests on the development cluster
+	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=10 $(TESTFLAGS) ./test/e2e/...
 
 .PHONY: test-isolation
 test-isolation: up ## Run the isolation tests on the development cluster
@@ -94,9 +95,11 @@ generate: $(CODEGEN)/.done ## Regenerate deep-copy code, CRDs and RBAC
 		output:crd:artifacts:config=config/crd/bases output:rbac:artifacts:config=config/rbac
 
 .PHONY: lint
-lint: $(LINTERS)/.done ## Check the Go code and the workflows
+lint: $(LINTERS)/.done $(PYTHON)/.done ## Check the Go and Python code, and the workflows
 	go vet ./...
 	$(LINTERS)/bin/golangci-lint run ./...
+	$(LINTERS)/bin/ruff check .
+	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src
 	$(LINTERS)/bin/actionlint
 
 # What each provider needs before the cluster can start.

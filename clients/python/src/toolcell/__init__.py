@@ -1,0 +1,26 @@
+"""Run tool calls through Toolcell.
+
+A tool that failed, and a call that was refused, are results. An exception means that there is no result to read.
+"""
+
+from ._call import Call
+from ._client import Client
+from ._errors import APIError, Deleted, Forbidden, InvalidCall, NoManager, NotInstalled, ToolcellError, Unreachable
+from ._result import Result, Tool
+from ._view import View
+
+__all__ = [
+    "APIError",
+    "Call",
+    "Client",
+    "Deleted",
+    "Forbidden",
+    "InvalidCall",
+    "NoManager",
+    "NotInstalled",
+    "Result",
+    "Tool",
+    "ToolcellError",
+    "Unreachable",
+    "View",
+]

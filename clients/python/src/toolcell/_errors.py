@@ -1,0 +1,69 @@
+"""The ways in which a call can have no result."""
+
+
+class ToolcellError(Exception):
+    """The base of this package's exceptions. Its text is one line."""
+
+
+class InvalidCall(ToolcellError, ValueError):
+    """The call cannot be sent as it is."""
+
+
+class NotInstalled(ToolcellError):
+    """The cluster has no Toolcell CRDs."""
+
+
+class NoManager(ToolcellError):
+    """No manager took the execution up."""
+
+
+class Deleted(ToolcellError):
+    """The execution was deleted before it finished."""
+
+
+class Unreachable(ToolcellError):
+    """The API server gave no answer. Unless `sent` is false, it may have carried the request out."""
+
+    def __init__(self, message: str, sent: bool = True) -> None:
+        super().__init__(message)
+        self.sent = sent
+
+
+class APIError(ToolcellError):
+    """The API server refused a request, with this HTTP `status` and Kubernetes `reason`."""
+
+    def __init__(self, message: str, status: int = 0, reason: str = "") -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+
+class Forbidden(APIError):
+    """A role, a quota or an admission policy forbids the request."""
+
+
+def transient(error: BaseException) -> bool:
+    """Say that the same request may work in a moment."""
+    if isinstance(error, APIError):
+        return error.status == 429 or error.status >= 500
+    return isinstance(error, Unreachable)
+
+
+def may_have_arrived(error: BaseException) -> bool:
+    """Say that a request which failed, or was interrupted, could have been carried out."""
+    if isinstance(error, APIError):
+        return error.status >= 500
+    if isinstance(error, Unreachable):
+        return error.sent
+    return not isinstance(error, ToolcellError)
+
+
+def gone(error: BaseException) -> bool:
+    return isinstance(error, APIError) and error.status == 404
+
+
+def append(error: BaseException, text: str) -> None:
+    """Add to an error, and keep its type."""
+    if isinstance(error, ToolcellError):
+        error.args = (f"{error}; {text}",)
+    else:
+        error.add_note(text)

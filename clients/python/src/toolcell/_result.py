@@ -1,0 +1,124 @@
+"""Typed readings of the API's objects."""
+
+import base64
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ._errors import ToolcellError
+from ._view import View, exact, view
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """An execution. `raw` is the whole object, as the API server sent it."""
+
+    raw: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"Result(name={self.name!r}, reason={self.reason!r}, exit_code={self.exit_code})"
+
+    @property
+    def name(self) -> str:
+        return str(self.raw["metadata"]["name"])
+
+    @property
+    def status(self) -> dict[str, Any]:
+        return self.raw.get("status") or {}
+
+    @property
+    def phase(self) -> str:
+        return str(self.status.get("phase", ""))
+
+    @property
+    def reason(self) -> str:
+        return str(self.status.get("reason", ""))
+
+    @property
+    def message(self) -> str:
+        return str(self.status.get("message", ""))
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.status.get("exitCode")
+
+    @property
+    def stdout(self) -> str:
+        return str(self.status.get("stdout", ""))
+
+    @property
+    def stderr(self) -> str:
+        return str(self.status.get("stderr", ""))
+
+    @property
+    def exact_stdout(self) -> bytes:
+        return exact(self.status, "stdout")
+
+    @property
+    def exact_stderr(self) -> bytes:
+        return exact(self.status, "stderr")
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the tool exited with 0, and kept to its output schema."""
+        return self.phase == "Succeeded"
+
+    @property
+    def safe_to_retry(self) -> bool:
+        """Whether the execution has finished and its code never ran."""
+        conditions = self.status.get("conditions", ())
+        return self.finished and any(c["type"] == "Started" and c["status"] == "False" for c in conditions)
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the output files."""
+        return [file["name"] for file in self.status.get("files", ())]
+
+    def file(self, name: str) -> bytes:
+        """Return the content of an output file."""
+        for file in self.status.get("files", ()):
+            if file["name"] == name:
+                content = base64.b64decode(file.get("base64", ""))
+                if len(content) != file["size"]:
+                    raise ToolcellError(f"{name!r} has {file['size']} bytes, and was not kept; raise limits.output")
+                return content
+        raise ToolcellError(f"execution {self.name} has no file {name!r}")
+
+    def json(self) -> Any:
+        """Read the stdout of a tool that succeeded as JSON."""
+        if not self.succeeded:
+            raise ToolcellError(f"execution {self.name} has no answer: {self.reason}: {self.message}")
+        if self.status.get("stdoutTruncated"):
+            raise ToolcellError(f"the stdout of execution {self.name} was cut; raise limits.output")
+        return json.loads(self.exact_stdout)
+
+    def view(self, *, stderr_tail: int = 0) -> View:
+        """Return the result for a model, with at most `stderr_tail` bytes of scrubbed stderr."""
+        return view(self.status, stderr_tail)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A registered Tool. `raw` is the whole object."""
+
+    raw: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.raw["metadata"]["name"])
+
+    @property
+    def description(self) -> str:
+        return str(self.raw["spec"].get("description", ""))
+
+    @property
+    def input_schema(self) -> Any:
+        return self.raw["spec"].get("inputSchema")
+
+    @property
+    def output_schema(self) -> Any:
+        return self.raw["spec"].get("outputSchema")

@@ -1,0 +1,75 @@
+"""Run by test/e2e/python_test.go, which provides the Tool, a neighbour, and a kubeconfig with the agent role."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from toolcell import Client, Forbidden
+
+
+@pytest.fixture
+def client():
+    with Client() as opened:
+        yield opened
+
+
+def sandbox(**more):
+    return {"image": os.environ["PYTHON_IMAGE"], "command": ["python3"], "scriptName": "main.py", **more}
+
+
+def test_becoming_root_ends_in_an_error(client):
+    result = client.run("python", script=os.environ["PRIVILEGE_SCRIPT"])
+    assert (result.reason, result.stdout) == ("NonZeroExit", "")
+    assert "PermissionError" in result.view(stderr_tail=500).stderr
+
+
+def test_reaching_a_neighbour_ends_in_an_error(client):
+    result = client.run("python", script=os.environ["NETWORK_SCRIPT"], args=["/sandbox"])
+    assert (result.reason, result.stdout) == ("NonZeroExit", "")
+    assert "Permission denied" in result.stderr
+    assert "/usr/local" in result.stderr
+    assert "/usr/local" not in str(result.view(stderr_tail=10_000))
+
+
+def test_taking_too_much_memory_ends_in_an_error(client):
+    calls = [{"sandbox": sandbox(limits={"memory": memory})} for memory in ("64Mi", "256Mi")]
+    small, large = client.map(None, calls, script="print(len(b'x' * (128 << 20)))")
+    assert (small.reason, large.reason) == ("OutOfMemory", "Completed")
+
+
+def test_map_grades_50_samples_in_order(client):
+    calls = [{"files": {"sample.py": f"answer = {n} * {n}" if n % 7 else "1 / 0"}} for n in range(50)]
+    results = client.map("python", calls, script="import sample; print(sample.answer)", delete_after_reading=True)
+    assert [result.json() if result.succeeded else result.reason for result in results] == [
+        n * n if n % 7 else "NonZeroExit" for n in range(50)
+    ]
+
+
+def test_input_and_files_arrive_exactly(client):
+    script = "import shutil; shutil.copy('in', 'out'); print(input())"
+    result = client.run("python", script=script, input=[1.0, 2**70], files={"in": bytes(range(256))})
+    assert (result.stdout, result.file("out")) == (f"[1.0,{2**70}]\n", bytes(range(256)))
+
+
+def test_a_started_call_can_be_cancelled_and_deleted(client):
+    name = client.start("python", script="import signal; signal.pause()").name
+    client.cancel(name)
+    assert client.wait(name).reason == "Cancelled"
+    client.delete(name)
+    client.delete(name)
+
+
+def test_a_missing_tool_and_a_missing_role_are_explained(client):
+    assert [tool.name for tool in client.tools()] == ["python"]
+    missing = client.run("missing")
+    assert (missing.reason, missing.safe_to_retry) == ("ToolNotFound", True)
+    with pytest.raises(Forbidden, match="bind the ClusterRole toolcell-agent"):
+        Client(kubeconfig=os.environ["ROLELESS_KUBECONFIG"]).run("python")
+
+
+def test_the_manuals_examples_run(capsys):
+    manual = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})  # noqa: S102
+    assert capsys.readouterr().out == "42\n\n[True, False]\n"

@@ -1,0 +1,157 @@
+import signal
+import threading
+
+import pytest
+
+from toolcell import APIError, Client, Deleted, Forbidden, InvalidCall, NoManager, NotInstalled, Result, ToolcellError
+
+
+def cancelled(server):
+    return [execution["spec"].get("cancel", False) for execution in server.objects.values()]
+
+
+def test_run_returns_the_result_from_the_contexts_namespace(client, server):
+    assert client.run("python", script="42", delete_after_reading=True).stdout == "42"
+    assert server.requests[0] == ("POST", "/apis/toolcell.dev/v1alpha1/namespaces/team/toolexecutions")
+    assert not server.objects
+    assert [(tool.name, tool.description) for tool in client.tools()] == [("python", "Runs")]
+
+
+def test_a_call_is_sent_exactly(client):
+    sent = client.start(
+        sandbox={"image": "i"}, input=[1.0, 2**70, None], files={"a": b"\xff"}, outputs=[], timeout=0.5, traceparent="t"
+    ).raw
+    assert sent["metadata"]["annotations"]["toolcell.dev/traceparent"] == "t"
+    assert sent["spec"]["sandbox"] == {"image": "i"}
+    assert sent["spec"]["call"] == {
+        "stdin": f"[1.0,{2**70},null]",
+        "files": [{"name": "a", "base64": "/w=="}],
+        "outputs": [],
+        "timeoutSeconds": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"sandbox": {}},
+        {"input": 1, "stdin": "1"},
+        {"input": float("nan")},
+        {"script": "\udcff"},
+        {"args": "-v"},
+        {"scrip": ""},
+        {"files": {"a": bytes(200_000)}},
+    ],
+)
+def test_a_bad_call_is_not_sent(client, server, call):
+    with pytest.raises(InvalidCall):
+        client.run("python", **call)
+    assert not server.requests
+
+
+def test_a_create_whose_answer_is_lost_runs_once(client, server):
+    server.faults["POST"] = [(429, {}), "lose the answer", (503, {})]
+    assert client.run("python").succeeded
+    assert len(server.objects) == 1
+
+
+def test_a_namesake_is_neither_adopted_nor_cancelled(client, server):
+    client.start("python", name="taken")
+    server.faults["POST"] = ["drop"]
+    with pytest.raises(APIError, match="already exists"):
+        client.run("python", name="taken")
+    assert cancelled(server) == [False]
+
+
+def test_a_create_that_is_given_up_is_cancelled(client, server):
+    server.faults["POST"], client.retry_timeout = ["lose the answer"], 0
+    with pytest.raises(ToolcellError, match="no answer"):
+        client.run("python")
+    assert cancelled(server) == [True]
+
+
+def test_a_wait_outlives_dropped_watches(client, server):
+    server.faults["WATCH"] = ["drop", (200, b'{"type":"MOD'), (200, {"type": "ERROR", "object": {}}), (410, {})]
+    server.faults["GET"] = ["drop", (500, {})]
+    assert client.run("python", script="42").stdout == "42"
+
+
+def test_deletion_ends_a_wait(client, server):
+    server.manager = lambda _: "DELETED"
+    with pytest.raises(Deleted):
+        client.run("python")
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "remedy"),
+    [
+        ((404, b"404 page not found"), NotInstalled, "install Toolcell"),
+        ((403, {"message": "User a cannot create resource b"}), Forbidden, "toolcell-agent to it in namespace team"),
+        ((403, {"message": "exceeded\nquota"}), Forbidden, "^exceeded quota$"),
+        ((404, {"details": {"kind": "namespaces", "name": "team"}}), APIError, "create it"),
+    ],
+)
+def test_an_error_is_one_line_with_the_remedy(client, server, answer, kind, remedy):
+    server.faults["POST"] = [answer]
+    with pytest.raises(kind, match=remedy) as caught:
+        client.run("python")
+    assert "\n" not in str(caught.value)
+
+
+def test_without_a_manager_the_call_is_cancelled(client, server):
+    server.manager, client.manager_timeout = lambda _: None, 0
+    with pytest.raises(NoManager, match="toolcell-manager"):
+        client.run("python")
+    assert cancelled(server) == [True]
+
+
+def test_a_missing_kubeconfig_names_the_remedy(tmp_path):
+    with pytest.raises(ToolcellError, match="set KUBECONFIG"):
+        Client(kubeconfig=tmp_path / "missing")
+
+
+def test_an_empty_name_does_not_delete_the_collection(client, server):
+    with pytest.raises(ToolcellError):
+        client.delete("")
+    assert not server.requests
+
+
+def test_map_is_bounded_and_keeps_order_around_a_failure(client, server):
+    echo, together, unfinished = server.manager, threading.Barrier(3, timeout=30), []
+
+    def manager(execution):
+        unfinished.append(sum("status" not in other for other in list(server.objects.values())))
+        together.wait()
+        echo(execution)
+
+    server.manager = manager
+    results = client.map("python", [{"args": "bad"}, *({"script": str(n)} for n in range(9))], concurrency=3)
+    assert isinstance(results[0], InvalidCall)
+    assert [result.stdout for result in results[1:]] == list("012345678")
+    assert max(unfinished) == 3
+
+
+@pytest.mark.parametrize("running", [1, 3])
+def test_an_interrupt_cancels_what_runs_and_starts_no_more(client, server, running):
+    release = threading.Event()
+    together = threading.Barrier(running, lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+
+    def manager(execution):
+        together.wait(30)
+        release.wait(30)
+        execution["status"] = {"phase": "Failed"}
+
+    server.manager = manager
+    # A shell starts background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        client.run("python") if running == 1 else client.map("python", [{}] * 9, concurrency=running)
+    release.set()
+    assert cancelled(server) == [True] * running
+
+
+def test_a_file_that_was_not_kept_is_not_an_empty_one():
+    result = Result({"status": {"files": [{"name": "empty", "size": 0}, {"name": "big", "size": 9}]}})
+    assert result.file("empty") == b""
+    with pytest.raises(ToolcellError, match="limits.output"):
+        result.file("big")

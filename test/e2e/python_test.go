@@ -1,0 +1,42 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/toolcell/toolcell/test/harness"
+)
+
+// The cases are pytest's. This gives them a namespace and an agent's rights, and runs the controls that need more.
+func TestPythonClient(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	tool := harness.PythonTool()
+	tool.Name = "python"
+	ns.CreateTool(t, tool)
+	neighbour := ns.Neighbour(t)
+	privilege := "import os\nos.setuid(0)\nprint('root')"
+	network := fmt.Sprintf("import sys, urllib.request\nprint(urllib.request.urlopen('http://%s' + sys.argv[1]).read().decode(), end='')", neighbour.Address)
+
+	pytest := exec.CommandContext(t.Context(), "python3", "-m", "pytest", "-v", "tests/cluster")
+	pytest.Dir = "../../clients/python"
+	pytest.Env = append(os.Environ(),
+		"KUBECONFIG="+ns.Agent(t).Kubeconfig, "ROLELESS_KUBECONFIG="+ns.Account(t).Kubeconfig,
+		"PYTHON_IMAGE="+harness.PythonImage, "PRIVILEGE_SCRIPT="+privilege, "NETWORK_SCRIPT="+network)
+	output, err := pytest.CombinedOutput()
+	t.Logf("%s", output)
+	if err != nil {
+		t.Fatalf("pytest, which make test-e2e puts on PATH: %v", err)
+	}
+
+	control := harness.BarePod(harness.PythonImage, "python3", "-c", privilege+"\n"+network, "/")
+	if got := ns.Control(t, control); got != "root\n"+harness.NeighbourGreeting {
+		t.Errorf("the control printed %q, so the probes show nothing", got)
+	}
+	if got := neighbour.Requests(t); !slices.Equal(got, []string{"/"}) {
+		t.Errorf("the neighbour was asked for %q, want only the control's /", got)
+	}
+}
