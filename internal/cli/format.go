@@ -3,10 +3,12 @@ package cli
 import (
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/yaml"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
@@ -31,15 +33,25 @@ func (f *format) addFlag(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func (f *format) print(to io.Writer, kind string, object runtime.Object) error {
+func (f *format) print(to io.Writer, kind string, object runtime.Object) (err error) {
 	// Decoding drops the kind.
 	object.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
-	var printer printers.ResourcePrinter = &printers.JSONPrinter{}
-	if *f == "yaml" {
-		printer = &printers.YAMLPrinter{}
+	var text strings.Builder
+	if err := (&printers.OmitManagedFieldsPrinter{Delegate: &printers.JSONPrinter{}}).PrintObj(object, &text); err != nil {
+		return err
 	}
-	return (&printers.OmitManagedFieldsPrinter{Delegate: printer}).PrintObj(object, to)
+	// JSON leaves some characters raw that the YAML reader refuses, and a tool can print any.
+	encoded := []byte(notYAML.Replace(harmless(text.String(), "\n")))
+	if *f == "yaml" {
+		if encoded, err = yaml.JSONToYAML(encoded); err != nil {
+			return err
+		}
+	}
+	_, err = to.Write(encoded)
+	return err
 }
+
+var notYAML = strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`)
 
 func (f *format) printExecution(to io.Writer, r *client.Result) error {
 	return f.print(to, "ToolExecution", &r.ToolExecution)
