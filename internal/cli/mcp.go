@@ -25,6 +25,6 @@ func (a *app) mcpCommand() *cobra.Command {
 			return mcp.Serve(cmd.Context(), c, options)
 		},
 	}
-	cmd.Flags().IntVar(&options.StderrTailBytes, "stderr-tail", 0, "How many bytes of the end of stderr the model sees, with paths and addresses removed")
+	cmd.Flags().IntVar(&options.StderrTailBytes, "stderr-tail", 2000, "How many bytes of the end of stderr the model sees, with paths and addresses removed")
 	return cmd
 }

@@ -2,7 +2,11 @@
 
 A script announces itself with a child that stops until it is seen here, so no script gets further unseen.
 """
-import json, os, signal, sys, time
+import json
+import os
+import signal
+import sys
+import time
 
 prefix = sys.argv[1].encode()
 announced, running = set(), {}
