@@ -22,8 +22,8 @@ import (
 const pageSize = 50
 
 // CacheOptions keep the manager's memory in proportion to the work in progress, and not to the results stored.
-// own is the manager's namespace.
-func CacheOptions(own string) (cache.Options, error) {
+// own is the manager's namespace, and served those that it serves, or empty for all.
+func CacheOptions(own string, served []string) (cache.Options, error) {
 	sandboxes, err := labels.NewRequirement(sandbox.Label, selection.Exists, nil)
 	if err != nil {
 		return cache.Options{}, err
@@ -31,9 +31,17 @@ func CacheOptions(own string) (cache.Options, error) {
 	only := func(name string) cache.ByObject {
 		return cache.ByObject{Namespaces: map[string]cache.Config{own: {FieldSelector: fields.OneTermEqualSelector("metadata.name", name)}}}
 	}
+	var namespaces map[string]cache.Config
+	if len(served) > 0 {
+		namespaces = map[string]cache.Config{}
+	}
+	for _, namespace := range served {
+		namespaces[namespace] = cache.Config{}
+	}
 	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		NewInformer:      newInformer,
+		DefaultTransform:  cache.TransformStripManagedFields(),
+		DefaultNamespaces: namespaces,
+		NewInformer:       newInformer,
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:             {Label: labels.NewSelector().Add(*sandboxes)},
 			&v1alpha1.ToolExecution{}: {Transform: trimFinished},

@@ -17,6 +17,7 @@ import (
 	"github.com/toolcell/toolcell/internal/pool"
 	"github.com/toolcell/toolcell/internal/queue"
 	"github.com/toolcell/toolcell/internal/sandbox"
+	"github.com/toolcell/toolcell/internal/telemetry"
 )
 
 // Links is what a reconciler needs of package link.
@@ -29,11 +30,14 @@ type Links interface {
 // Cluster is what the reconcilers share.
 type Cluster struct {
 	// Client reads from the cache, and Live from the API server.
-	Client   client.Client
-	Live     client.Reader
-	Links    Links
-	Clock    clock.PassiveClock
-	Settings sandbox.Settings
+	Client    client.Client
+	Live      client.Reader
+	Links     Links
+	Clock     clock.PassiveClock
+	Settings  sandbox.Settings
+	Telemetry *telemetry.Telemetry
+	// Namespaces are those that the manager serves, or empty for all.
+	Namespaces []string
 
 	pools *pool.Pools
 }
@@ -63,6 +67,9 @@ type ExecutionReconciler struct {
 func NewExecutionReconciler(cluster Cluster, keys *Keys, recorder events.EventRecorder, maxStarting int) *ExecutionReconciler {
 	r := &ExecutionReconciler{Cluster: cluster, keys: keys, recorder: recorder, spawn: func(f func()) { go f() }}
 	r.queue = queue.New(maxStarting, r.waker.wake)
+	for name, stage := range map[string]queue.Stage{"waiting": queue.Waiting, "starting": queue.Starting, "stuck": queue.Stuck, "running": queue.Running} {
+		r.Telemetry.WatchQueue(name, func() int { return r.queue.Count(stage) })
+	}
 	return r
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/toolcell/toolcell/internal/plan"
 	"github.com/toolcell/toolcell/internal/queue"
 	"github.com/toolcell/toolcell/internal/sandbox"
+	"github.com/toolcell/toolcell/internal/telemetry"
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
@@ -23,6 +24,7 @@ type observed struct {
 	key       types.NamespacedName
 	execution *v1alpha1.ToolExecution // nil once deleted
 	lastWrite time.Time
+	times     telemetry.Times
 
 	// pods are all that carry the execution's name, and pod is the one that serves it.
 	pods []*corev1.Pod
@@ -79,6 +81,13 @@ func (o *observed) admitted(now time.Time) time.Time {
 	return now
 }
 
+// admit notes an attempt to leave the queue. If it is not the execution's turn, the next attempt sets the time anew.
+func (o *observed) admit(now time.Time) {
+	if o.status().AdmissionTime == nil {
+		o.times.Admitted = now
+	}
+}
+
 func (o *observed) startDeadline(now time.Time) time.Time {
 	return o.admitted(now).Add(plan.StartTimeout(&o.execution.Spec.Call) + rounding)
 }
@@ -95,6 +104,11 @@ func (r *ExecutionReconciler) observe(ctx context.Context, key types.NamespacedN
 		return nil, err
 	}
 	o := &observed{key: key, execution: execution, lastWrite: recalled.written}
+	if execution != nil && execution.UID == recalled.uid {
+		o.times = recalled.times
+	} else if now := r.Clock.Now(); execution != nil && execution.Status.Phase == "" && now.Sub(execution.CreationTimestamp.Time) < rounding {
+		o.times.Created = now
+	}
 	if err := r.observePods(ctx, o, recalled); err != nil {
 		return nil, err
 	}

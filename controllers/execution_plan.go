@@ -75,6 +75,7 @@ type claimAhead struct{}
 func (claimAhead) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
 	// Under a limit on concurrency, the place in the queue is decided by the live read.
 	if o.refusal == nil && o.opening.Cause == "" && o.maxConcurrent == queue.Unlimited {
+		o.admit(r.Clock.Now())
 		if err := r.claim(ctx, o); err != nil {
 			return nil, err
 		}

@@ -26,16 +26,21 @@ func (r *ExecutionReconciler) restoreQueue(ctx context.Context) error {
 	if err := r.Client.List(ctx, &executions, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	// The cache may lack the last Pods of the leader before.
-	var pods corev1.PodList
-	if err := r.Live.List(ctx, &pods, client.HasLabels{sandbox.Label}); err != nil {
-		return err
+	namespaces := r.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{corev1.NamespaceAll}
 	}
-
 	hasPod := map[types.NamespacedName]bool{}
-	for _, pod := range pods.Items {
-		name, _ := sandbox.Execution(&pod)
-		hasPod[types.NamespacedName{Namespace: pod.Namespace, Name: name}] = true
+	for _, namespace := range namespaces {
+		// The cache may lack the last Pods of the leader before.
+		var pods corev1.PodList
+		if err := r.Live.List(ctx, &pods, client.InNamespace(namespace), client.HasLabels{sandbox.Label}); err != nil {
+			return err
+		}
+		for _, pod := range pods.Items {
+			name, _ := sandbox.Execution(&pod)
+			hasPod[types.NamespacedName{Namespace: pod.Namespace, Name: name}] = true
+		}
 	}
 	items := slices.Clone(executions.Items)
 	slices.SortFunc(items, func(a, b v1alpha1.ToolExecution) int { return cmp.Compare(a.Name, b.Name) })

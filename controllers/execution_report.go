@@ -12,8 +12,13 @@ import (
 )
 
 // report tells of a status that was just stored. Each Event is a write to etcd, so an untroubled call makes one.
-func (r *ExecutionReconciler) report(ctx context.Context, before *v1alpha1.ToolExecutionStatus, execution *v1alpha1.ToolExecution) {
-	status := &execution.Status
+func (r *ExecutionReconciler) report(ctx context.Context, before *v1alpha1.ToolExecutionStatus, o *observed) {
+	execution, status := o.execution, o.status()
+	if status.Phase == v1alpha1.PhaseRunning && before.Phase != v1alpha1.PhaseRunning {
+		if o.times.Committed = o.lastWrite; o.pooled {
+			r.Telemetry.Claimed(status.Receipt.Start)
+		}
+	}
 	if status.Reason == v1alpha1.ReasonStarting {
 		if reason := result.Obstacle(*status).Reason; reason != v1alpha1.ReasonStarting && reason != result.Obstacle(*before).Reason {
 			r.recorder.Eventf(execution, nil, corev1.EventTypeWarning, string(reason), "Start", "%s", status.Message)
@@ -28,6 +33,8 @@ func (r *ExecutionReconciler) report(ctx context.Context, before *v1alpha1.ToolE
 	}
 	r.recorder.Eventf(execution, nil, kind, string(status.Reason), "Finish", "%s", status.Message)
 	audit(ctx, execution)
+	o.times.Finished = o.lastWrite
+	r.Telemetry.Finished(execution, o.times)
 }
 
 // audit logs what ran, where and with what outcome. It holds a hash of the call, and none of its content.

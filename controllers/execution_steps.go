@@ -74,6 +74,7 @@ func (w wait) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*t
 type acquire struct{}
 
 func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
+	o.admit(r.Clock.Now())
 	if o.pooled {
 		if err := r.claim(ctx, o); err != nil || o.pod != nil {
 			return nil, cmp.Or(err, r.inspectPod(ctx, o))
@@ -188,8 +189,10 @@ func (r *ExecutionReconciler) writeStatus(ctx context.Context, o *observed, stat
 	}
 	before := o.execution
 	o.execution, o.lastWrite = written, r.Clock.Now()
-	r.memory.update(o.key, func(m *recollection) { m.uid, m.version, m.written = written.UID, written.ResourceVersion, o.lastWrite })
-	r.report(ctx, &before.Status, written)
+	r.report(ctx, &before.Status, o)
+	r.memory.update(o.key, func(m *recollection) {
+		m.uid, m.version, m.written, m.times = written.UID, written.ResourceVersion, o.lastWrite, o.times
+	})
 	return nil
 }
 

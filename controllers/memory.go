@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/telemetry"
 )
 
 // memory holds this manager's latest writes for each execution, which the cache may not show yet. It saves wasted
@@ -21,6 +22,7 @@ type recollection struct {
 	uid     types.UID
 	version string
 	written time.Time
+	times   telemetry.Times
 	// pod is the name of the Pod last created or claimed, and deleted the UID of the one last deleted.
 	pod     string
 	deleted types.UID

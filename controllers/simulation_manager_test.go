@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"go.opentelemetry.io/otel/trace/noop"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/sandbox"
+	"github.com/toolcell/toolcell/internal/telemetry"
 )
 
 // simManager is one manager process: the real reconciler, with a cache and a work queue that the schedule drives.
@@ -52,11 +54,12 @@ func (m *simManager) start() {
 		due:   map[string]time.Time{},
 	}
 	cluster := Cluster{
-		Client:   simClient{cache: reader{m.cache}, world: w},
-		Live:     reader{w.api.objects},
-		Links:    m.links,
-		Clock:    w.clock,
-		Settings: sandbox.Settings{RunnerImage: "runner", Delivery: sandbox.ImageVolume, FirstUID: 1000, LastUID: 9999, WarmLifetime: time.Hour},
+		Client:    simClient{cache: reader{m.cache}, world: w},
+		Live:      reader{w.api.objects},
+		Links:     m.links,
+		Telemetry: telemetry.New(nil, noop.NewTracerProvider()),
+		Clock:     w.clock,
+		Settings:  sandbox.Settings{RunnerImage: "runner", Delivery: sandbox.ImageVolume, FirstUID: 1000, LastUID: 9999, WarmLifetime: time.Hour},
 	}.WithPools()
 	m.tools = &ToolReconciler{Cluster: cluster}
 	_ = m.tools.waker.Start(quietly, m)

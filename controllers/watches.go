@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -85,7 +86,7 @@ func (r *ExecutionReconciler) SetupWithManager(ctx context.Context, manager ctrl
 	needingPolicies := func(ctx context.Context, namespace string) []ctrl.Request {
 		return r.needing(ctx, namespace, "policies")
 	}
-	return watchPolicies(ctrl.NewControllerManagedBy(manager), needingPolicies).
+	return r.watchPolicies(ctrl.NewControllerManagedBy(manager), needingPolicies).
 		For(&v1alpha1.ToolExecution{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(executionOfPod)).
 		Watches(&v1alpha1.ToolExecution{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, source client.Object) []ctrl.Request {
@@ -132,7 +133,7 @@ func (r *ExecutionReconciler) needing(ctx context.Context, namespace, need strin
 
 // SetupWithManager registers the reconciler and its watches.
 func (r *ToolReconciler) SetupWithManager(manager ctrl.Manager) error {
-	return watchPolicies(ctrl.NewControllerManagedBy(manager), r.toolsIn).
+	return r.watchPolicies(ctrl.NewControllerManagedBy(manager), r.toolsIn).
 		For(&v1alpha1.Tool{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.toolOfPod)).
 		Watches(&networkingv1.NetworkPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, policy client.Object) []ctrl.Request {
@@ -167,12 +168,15 @@ func (r *ToolReconciler) toolsIn(ctx context.Context, namespace string) (request
 }
 
 // watchPolicies reconciles what is in a namespace, or in all, when the policies that select it may have changed.
-func watchPolicies(b *builder.Builder, within func(ctx context.Context, namespace string) []ctrl.Request) *builder.Builder {
+func (c Cluster) watchPolicies(b *builder.Builder, within func(ctx context.Context, namespace string) []ctrl.Request) *builder.Builder {
 	return b.
 		Watches(&v1alpha1.ToolPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
 			return within(ctx, corev1.NamespaceAll)
 		})).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+			if len(c.Namespaces) > 0 && !slices.Contains(c.Namespaces, namespace.GetName()) {
+				return nil
+			}
 			return within(ctx, namespace.GetName())
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{}))
 }

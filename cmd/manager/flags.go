@@ -17,12 +17,15 @@ import (
 const autoDelivery sandbox.Delivery = "auto"
 
 type flags struct {
-	settings     sandbox.Settings
-	kubeletCheck bool
-	kubeletPort  uint
-	maxStarting  int
-	leaderElect  bool
-	probeAddress string
+	settings       sandbox.Settings
+	kubeletCheck   bool
+	kubeletPort    uint
+	maxStarting    int
+	leaderElect    bool
+	probeAddress   string
+	namespaces     []string
+	metricsAddress string
+	metricsCertDir string
 }
 
 func (f *flags) bind(set *flag.FlagSet) {
@@ -43,6 +46,9 @@ func (f *flags) bind(set *flag.FlagSet) {
 	set.DurationVar(&s.WarmLifetime, "warm-lifetime", time.Hour, "how long a warm Pod may wait for a call before it has been replaced")
 	set.IntVar(&f.maxStarting, "max-starting", 16, "how many executions' Pods may be starting at once")
 	set.StringVar(&s.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
+	set.Func("namespaces", "comma-separated namespaces to serve (default all)", list(&f.namespaces))
+	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8443", "address of /metrics, over HTTPS and behind Kubernetes authorisation, or 0 for none")
+	set.StringVar(&f.metricsCertDir, "metrics-cert-dir", "", "directory with tls.crt and tls.key for /metrics (default a self-signed certificate)")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "elect a leader among the replicas")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -18,11 +19,14 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/controllers"
 	"github.com/toolcell/toolcell/internal/link"
+	"github.com/toolcell/toolcell/internal/telemetry"
 )
 
 func main() {
@@ -40,6 +44,10 @@ func main() {
 	}
 }
 
+// The callers of /metrics.
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
 // Leader election, in the manager's own namespace.
 // +kubebuilder:rbac:namespace=toolcell-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 // +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=events,verbs=create;patch
@@ -54,15 +62,17 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 	scheme := runtime.NewScheme()
-	cache, err := controllers.CacheOptions(f.settings.Namespace)
+	cache, err := controllers.CacheOptions(f.settings.Namespace, f.namespaces)
 	if err := errors.Join(err, f.complete(clientset.Discovery()), clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 
 	manager, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:                  scheme,
-		Cache:                   cache,
-		Metrics:                 metricsserver.Options{BindAddress: "0"},
+		Scheme: scheme,
+		Cache:  cache,
+		Metrics: metricsserver.Options{
+			BindAddress: f.metricsAddress, CertDir: f.metricsCertDir, SecureServing: true, FilterProvider: filters.WithAuthenticationAndAuthorization,
+		},
 		HealthProbeBindAddress:  f.probeAddress,
 		LeaderElection:          f.leaderElect,
 		LeaderElectionID:        "toolcell-manager",
@@ -75,12 +85,19 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 
+	traces, err := telemetry.Traces(ctx)
+	if err != nil {
+		return err
+	}
+	defer flush(traces)
 	cluster := controllers.Cluster{
-		Client:   manager.GetClient(),
-		Live:     manager.GetAPIReader(),
-		Links:    link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
-		Clock:    clock.RealClock{},
-		Settings: f.settings,
+		Telemetry:  telemetry.New(metrics.Registry, traces),
+		Namespaces: f.namespaces,
+		Client:     manager.GetClient(),
+		Live:       manager.GetAPIReader(),
+		Links:      link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
+		Clock:      clock.RealClock{},
+		Settings:   f.settings,
 	}.WithPools()
 	keys := &controllers.Keys{Cluster: cluster}
 	if err := errors.Join(
@@ -93,6 +110,14 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 	return manager.Start(ctx)
+}
+
+func flush(traces *sdktrace.TracerProvider) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if err := traces.Shutdown(ctx); err != nil {
+		ctrl.Log.Error(err, "the last spans were not exported")
+	}
 }
 
 // cacheSynced holds a rollout back until the new replica could take over.

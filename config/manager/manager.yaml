@@ -38,6 +38,7 @@ spec:
           valueFrom:
             fieldRef: {fieldPath: metadata.namespace}
         ports:
+        - {name: metrics, containerPort: 8443}
         - {name: probes, containerPort: 8081}
         livenessProbe:
           httpGet: {path: /healthz, port: probes}

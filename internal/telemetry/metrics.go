@@ -1,0 +1,113 @@
+// Package telemetry turns finished executions into Prometheus metrics and OpenTelemetry spans.
+package telemetry
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/trace"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+)
+
+// Telemetry is the manager's instruments. No label holds a name that a caller chooses.
+type Telemetry struct {
+	tracer     trace.Tracer
+	factory    promauto.Factory
+	executions *prometheus.CounterVec
+	stages     *prometheus.HistogramVec
+	claims     *prometheus.CounterVec
+	egress     *prometheus.CounterVec
+}
+
+// New registers the metrics. registry may be nil.
+func New(registry prometheus.Registerer, traces trace.TracerProvider) *Telemetry {
+	factory := promauto.With(registry)
+	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
+		vec := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+		// A series that appears at 1 shows no increase, so those that alerts rest on start at 0.
+		for _, value := range values {
+			vec.WithLabelValues(value)
+		}
+		return vec
+	}
+	return &Telemetry{
+		tracer:  traces.Tracer("github.com/toolcell/toolcell"),
+		factory: factory,
+		executions: counter("toolcell_executions_total", "Finished executions, by reason.", "reason",
+			string(v1alpha1.ReasonCompleted), string(v1alpha1.ReasonLost), string(v1alpha1.ReasonNetworkNotIsolated),
+			string(v1alpha1.ReasonProxyUnavailable), string(v1alpha1.ReasonPodRejected), string(v1alpha1.ReasonQueueTimedOut)),
+		claims: counter("toolcell_pool_claims_total", "Calls of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
+		egress: counter("toolcell_egress_requests_total", "Egress requests of finished executions, by decision.", "decision",
+			string(v1alpha1.DecisionAllowed), string(v1alpha1.DecisionDenied), string(v1alpha1.DecisionFailed)),
+		stages: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "toolcell_stage_seconds",
+			Help:    "Time that executions spent in the queue, in starting, and in running, by kind of start.",
+			Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2, 5, 10, 30, 60, 300, 1800},
+		}, []string{"stage", "start"}),
+	}
+}
+
+// WatchQueue exports how many executions are in a stage of the queue.
+func (t *Telemetry) WatchQueue(stage string, count func() int) {
+	t.factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "toolcell_queue_depth", Help: "Unfinished executions, by stage. Only the leader counts them.", ConstLabels: prometheus.Labels{"stage": stage},
+	}, func() float64 { return float64(count()) })
+}
+
+// Claimed counts a call of a Tool that has a pool.
+func (t *Telemetry) Claimed(start v1alpha1.Start) {
+	t.claims.WithLabelValues(map[v1alpha1.Start]string{v1alpha1.StartWarm: "hit", v1alpha1.StartCold: "miss"}[start]).Inc()
+}
+
+// Times are when an execution reached each stage, more finely than its status says. Any but the last may be zero.
+type Times struct{ Created, Admitted, Committed, Finished time.Time }
+
+type stage struct {
+	name         string
+	began, ended time.Time
+}
+
+// stages falls back on the stored times for what another leader saw.
+func (t Times) stages(execution *v1alpha1.ToolExecution) []stage {
+	stages := []stage{{name: "queue", began: execution.CreationTimestamp.Time}}
+	if !t.Created.IsZero() {
+		stages[0].began = t.Created
+	}
+	begin := func(name string, fine time.Time, stored *metav1.Time) {
+		if stored == nil {
+			return
+		}
+		if fine.IsZero() {
+			fine = stored.Time
+		}
+		last := &stages[len(stages)-1]
+		if last.ended = fine; fine.Before(last.began) {
+			last.ended = last.began
+		}
+		stages = append(stages, stage{name: name, began: last.ended})
+	}
+	begin("start", t.Admitted, execution.Status.AdmissionTime)
+	begin("run", t.Committed, execution.Status.StartTime)
+	stages[len(stages)-1].ended = t.Finished
+	return stages
+}
+
+// Finished records an execution's outcome.
+func (t *Telemetry) Finished(execution *v1alpha1.ToolExecution, times Times) {
+	status, start := &execution.Status, "None"
+	if status.Receipt != nil {
+		start = string(status.Receipt.Start)
+	}
+	t.executions.WithLabelValues(string(status.Reason)).Inc()
+	for _, egress := range status.Egress {
+		t.egress.WithLabelValues(string(egress.Decision)).Add(float64(max(egress.Requests, 0)))
+	}
+	stages := times.stages(execution)
+	for _, s := range stages {
+		t.stages.WithLabelValues(s.name, start).Observe(max(s.ended.Sub(s.began), 0).Seconds())
+	}
+	t.trace(execution, stages)
+}
