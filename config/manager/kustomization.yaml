@@ -1,2 +1,4 @@
 resources:
 - manager.yaml
+- disruption-budget.yaml
+- metrics-service.yaml

@@ -2,3 +2,4 @@ resources:
 - role.yaml
 - manager.yaml
 - users.yaml
+- metrics-reader.yaml
