@@ -31,6 +31,18 @@ func Waiting(reason v1alpha1.Reason, format string, args ...any) *Obstacle {
 	return &Obstacle{Failure: *plan.Fail(reason, format, args...)}
 }
 
+// Starting is the obstacle of every stage of an ordinary start, so that all of them cost one status write. It names
+// the ConfigMaps, since the kubelet waits for a missing one and says so only in an Event.
+func Starting(pod *corev1.Pod) *Obstacle {
+	needs := ""
+	for _, volume := range pod.Spec.Volumes {
+		if volume.ConfigMap != nil {
+			needs += "; ConfigMap " + volume.ConfigMap.Name + " must exist"
+		}
+	}
+	return Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start%s", pod.Name, needs)
+}
+
 // Hopeless is an obstacle that will not clear.
 func Hopeless(failure *plan.Failure) *Obstacle {
 	return &Obstacle{Failure: *failure, Final: time.Unix(0, 0)}

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/result"
 	"github.com/toolcell/toolcell/internal/wire"
 )
@@ -40,9 +39,4 @@ func Unsealed(pod *corev1.Pod, seal wire.Seal, since, now time.Time) (_ *Obstacl
 		return Starting(pod), again
 	}
 	return &Obstacle{Failure: *result.NetworkFailure(seal.Stop), Final: since.Add(grace)}, time.Time{}
-}
-
-// Starting is the obstacle of every stage of an ordinary start, so that all of them cost one status write.
-func Starting(pod *corev1.Pod) *Obstacle {
-	return Waiting(v1alpha1.ReasonStarting, "waiting for Pod %s to start", pod.Name)
 }
