@@ -76,6 +76,14 @@ func (t Times) stages(execution *v1alpha1.ToolExecution) []stage {
 	if !t.Created.IsZero() {
 		stages[0].began = t.Created
 	}
+	// The times come from several clocks, which could put an end before its beginning.
+	end := func(at time.Time) time.Time {
+		last := &stages[len(stages)-1]
+		if last.ended = at; at.Before(last.began) {
+			last.ended = last.began
+		}
+		return last.ended
+	}
 	begin := func(name string, fine time.Time, stored *metav1.Time) {
 		if stored == nil {
 			return
@@ -83,15 +91,12 @@ func (t Times) stages(execution *v1alpha1.ToolExecution) []stage {
 		if fine.IsZero() {
 			fine = stored.Time
 		}
-		last := &stages[len(stages)-1]
-		if last.ended = fine; fine.Before(last.began) {
-			last.ended = last.began
-		}
-		stages = append(stages, stage{name: name, began: last.ended})
+		began := end(fine)
+		stages = append(stages, stage{name: name, began: began})
 	}
 	begin("start", t.Admitted, execution.Status.AdmissionTime)
 	begin("run", t.Committed, execution.Status.StartTime)
-	stages[len(stages)-1].ended = t.Finished
+	end(t.Finished)
 	return stages
 }
 
@@ -107,7 +112,7 @@ func (t *Telemetry) Finished(execution *v1alpha1.ToolExecution, times Times) {
 	}
 	stages := times.stages(execution)
 	for _, s := range stages {
-		t.stages.WithLabelValues(s.name, start).Observe(max(s.ended.Sub(s.began), 0).Seconds())
+		t.stages.WithLabelValues(s.name, start).Observe(s.ended.Sub(s.began).Seconds())
 	}
 	t.trace(execution, stages)
 }
