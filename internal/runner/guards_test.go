@@ -35,7 +35,7 @@ func TestGuards(t *testing.T) {
 	}
 }
 
-// storm sends PID 1 every signal that it can withstand. gvisor_test.go covers the two that gVisor lets through.
+// storm sends PID 1 every signal that the filter allows and that it can withstand. gvisor_test.go covers the rest.
 func storm() string {
 	return byRuntime("signals", "catchable-signals")
 }

@@ -55,24 +55,20 @@ func TestAToolThatKillsTheRunnerGainsNothing(t *testing.T) {
 	}
 }
 
-// Under gVisor the tool can stop the runner and so its timer. It stays confined, and ends with the container.
-func TestAToolThatStopsTheRunnerStaysConfined(t *testing.T) {
-	c := start(t)
-	dead := c.watch()
-	job := shell("exec 3>alive; echo >&3; kill -STOP 1; sleep 3; " + probePath + " tcp >late; sleep 999")
-	job.TimeoutMillis = 1000
-	c.send(wire.Order{Job: job})
-	late := func() string {
-		content, _ := os.ReadFile(filepath.Join(c.dir, "late")) // It is missing until the tool writes it.
-		return string(content)
-	}
-	if underGVisor {
-		eventually(t, "the tool has outlived its timeout", func() bool { return late() != "" })
-		must(t, c.cmd.Process.Kill())
-	}
-	eventually(t, "the tool is dead", dead)
-	if got, want := late(), byRuntime("", "permission denied"); got != want {
-		t.Errorf("past its timeout the tool wrote %q, want %q", got, want)
+// gVisor would deliver the signal, and a stopped runner has no timer.
+func TestAToolCannotStopTheRunner(t *testing.T) {
+	for _, probe := range []string{"stop", "stop-thread"} {
+		job := shell(probePath + " " + probe + "; sleep 999")
+		job.TimeoutMillis = 3000
+		if o := start(t).run(job); o.Cause != wire.TimedOut || o.stdout != "operation not permitted" {
+			t.Errorf("%s: got %+v", probe, o)
+		}
+		if underGVisor {
+			continue // A control would stay stopped.
+		}
+		if control, err := sandboxed(workDir(t), nil, probePath, "parent", probe).Output(); string(control) != "<nil>" {
+			t.Errorf("without the runner %s gives %q, %v", probe, control, err)
+		}
 	}
 }
 

@@ -28,6 +28,9 @@ type test struct{ offset, mask, value uint32 }
 
 const allow = unix.SECCOMP_RET_ALLOW
 
+// FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE, which x/sys lacks. Each is fallocate under another name.
+const iocReserve, iocReserve64, iocZeroRange = 0x40305828, 0x4030582a, 0x40305839
+
 func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
 
 func when(verdict uint32, tests ...test) ruleCase { return ruleCase{tests, verdict} }
@@ -50,6 +53,10 @@ func rules(tcpFamily uint32) []rule {
 			when(fail(unix.EAFNOSUPPORT), intArg(0, unix.AF_INET+unix.AF_INET6-tcpFamily)))
 	}
 	selfOnly := []ruleCase{when(allow, intArg(0, 0))}
+	noStop := func(index uint32) []ruleCase {
+		return []ruleCase{when(fail(unix.EPERM), intArg(index, uint32(unix.SIGSTOP)))}
+	}
+	unsupported := fail(unix.EOPNOTSUPP)
 	return []rule{
 		{unix.SYS_SOCKET, sockets, fail(unix.EACCES)},
 		{unix.SYS_SOCKETPAIR, unixOnly, fail(unix.EACCES)},
@@ -65,8 +72,22 @@ func rules(tcpFamily uint32) []rule {
 		// These send a signal that does not say "sent by kill". Go takes such a SIGSEGV for a fault of its own.
 		{unix.SYS_RT_SIGQUEUEINFO, nil, fail(unix.EPERM)},
 		{unix.SYS_RT_TGSIGQUEUEINFO, nil, fail(unix.EPERM)},
-		{unix.SYS_PIDFD_SEND_SIGNAL, []ruleCase{when(allow, nullArg(2)...)}, fail(unix.EPERM)},
+		{unix.SYS_PIDFD_SEND_SIGNAL, append(noStop(1), when(allow, nullArg(2)...)), fail(unix.EPERM)},
 		{unix.SYS_FCNTL, []ruleCase{when(fail(unix.EPERM), intArg(1, unix.F_SETSIG))}, allow},
+		// gVisor, unlike Linux, lets SIGSTOP stop PID 1, and with it the timeout.
+		{unix.SYS_KILL, noStop(1), allow},
+		{unix.SYS_TKILL, noStop(1), allow},
+		{unix.SYS_TGKILL, noStop(2), allow},
+		// The low byte of clone's flags is the signal that the child's exit sends.
+		{unix.SYS_CLONE, []ruleCase{when(fail(unix.EPERM), test{16, 0xff, uint32(unix.SIGSTOP)})}, allow},
+
+		// Space reserved past a file's end escapes RLIMIT_FSIZE, and /dev/termination-log is on the node's disk.
+		{unix.SYS_FALLOCATE, []ruleCase{
+			when(allow, intArg(1, 0)), when(allow, intArg(1, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE)),
+		}, unsupported},
+		{unix.SYS_IOCTL, []ruleCase{
+			when(unsupported, intArg(1, iocReserve)), when(unsupported, intArg(1, iocReserve64)), when(unsupported, intArg(1, iocZeroRange)),
+		}, allow},
 	}
 }
 

@@ -48,7 +48,9 @@ var probes = map[string]func() error{
 	"orders":            open("/proc/1/fd/0", os.O_RDONLY),
 	"frames":            open("/proc/1/fd/1", os.O_WRONLY),
 	"trace":             func() error { return unix.PtraceSeize(1) },
-	"signals":           storm(),
+	"stop":              func() error { return unix.Kill(1, unix.SIGSTOP) },
+	"stop-thread":       func() error { return unix.Tgkill(1, 1, unix.SIGSTOP) },
+	"signals":           storm(unix.SIGSTOP),
 	"catchable-signals": storm(unix.SIGKILL, unix.SIGSTOP),
 }
 
