@@ -15,10 +15,20 @@ PROVIDER ?=
 INSTALL ?= true
 TESTFLAGS ?=
 
+# The settings of a release. docs/install.md explains them.
+VERSION ?= 0.1.0
+DIST ?= dist
+ARCHES ?= amd64 arm64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+URL_BASE ?= https://downloads.invalid/toolcell/v$(VERSION)
+REGISTRY ?=
+
 # Set on every use, so that no target can reach the cluster in the caller's own kubeconfig.
 ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" KUBECACHEDIR="$(CURDIR)/.cluster/kubectl-cache" PATH="$(CURDIR)/bin:$$PATH"
 CLUSTER := PATH="$(CLIENTS)/bin:$(KIND)/bin:$$PATH" bin/cluster -provider='$(PROVIDER)'
 NODE_PATH := $(CLIENTS)/bin:$(KUBERNETES)/bin:$(NODE_PARTS)/bin:$(CONTAINERD)/bin:$(ETCD)/bin:$(KUBE_ROUTER)/bin
+RELEASE := PATH="$(CLIENTS)/bin:$$PATH" bin/dist -out='$(DIST)' -version='$(VERSION)' \
+	-arches='$(ARCHES)' -platforms='$(PLATFORMS)' -url-base='$(URL_BASE)'
 ENVTEST := $(CURDIR)/bin/envtest
 
 .PHONY: help
@@ -49,9 +59,9 @@ down: bin/cluster ## Remove the development cluster
 	@$(CLUSTER) down
 
 .PHONY: test
-test: ## Run the unit, end-to-end, isolation and fault tests
+test: ## Run the unit, end-to-end, isolation, fault and release tests
 	@$(MAKE) test-unit
-	@$(MAKE) -j1 test-e2e test-isolation test-faults
+	@$(MAKE) -j1 test-e2e test-isolation test-faults test-release
 
 .PHONY: test-unit
 test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node
@@ -72,6 +82,10 @@ test-isolation: up ## Run the isolation tests on the development cluster
 test-faults: up ## Run executions while parts of the development cluster are killed
 	$(ON_CLUSTER) go test -count=1 -timeout=30m ./test/faults $(TESTFLAGS)
 
+.PHONY: test-release
+test-release: up ## Install, upgrade, uninstall and push a release on the development cluster
+	PATH="$(CLIENTS)/bin:$(KIND)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=15m ./test/release $(TESTFLAGS)
+
 .PHONY: bench
 bench: up ## Measure the latency and throughput of calls, beside a bare Pod
 	$(ON_CLUSTER) go test -run='^$$' -bench=Calls -benchtime=1x -timeout=30m ./test/bench $(TESTFLAGS)
@@ -89,11 +103,25 @@ test-kind: ## Run the end-to-end, isolation and fault tests on kind
 	@$(MAKE) -j1 PROVIDER=kind test-e2e test-isolation test-faults
 
 .PHONY: generate
-generate: $(CODEGEN)/.done ## Regenerate deep-copy code, CRDs and RBAC
+generate: $(CODEGEN)/.done $(CLIENTS)/.done ## Regenerate deep-copy code, CRDs, RBAC, the chart's manifests and docs/api.md
 	$(CODEGEN)/bin/controller-gen object paths=./api/...
 	$(CODEGEN)/bin/controller-gen crd rbac:roleName=toolcell-manager \
 		paths=./api/... paths=./controllers/... paths=./cmd/manager/... \
 		output:crd:artifacts:config=config/crd/bases output:rbac:artifacts:config=config/rbac
+	for part in default monitoring; do \
+		{ echo "# Generated from config/$$part by make generate. DO NOT EDIT."; $(CLIENTS)/bin/kustomize build config/$$part; } \
+			> config/chart/generated/$$part.yaml; \
+	done
+	$(CODEGEN)/bin/crd-ref-docs --log-level=ERROR --config=hack/api-docs.yaml --source-path=api --renderer=markdown --output-path=docs/api.md
+
+.PHONY: dist
+dist: bin/dist $(CLIENTS)/.done ## Write the files of a release to dist/
+	@$(RELEASE)
+
+.PHONY: push
+push: bin/dist $(CLIENTS)/.done ## Publish the images to REGISTRY, and write dist/ with their digests
+	@test -n '$(REGISTRY)' || { echo 'Name the registry: make push REGISTRY=HOST/PATH' >&2; exit 1; }
+	@$(RELEASE) -registry='$(REGISTRY)'
 
 .PHONY: lint
 lint: $(LINTERS)/.done $(PYTHON)/.done ## Check the Go and Python code, and the workflows
@@ -112,11 +140,14 @@ parts-node: parts $(ETCD)/bin/etcd $(addsuffix /.done,$(KUBERNETES) $(NODE_PARTS
 parts-kind: parts $(KIND)/.done
 
 # These always run: Go knows best what is out of date, and a link must follow the pinned version.
-.PHONY: bin/cluster bin/kubectl-toolcell bin/kubectl bin/envtest
+.PHONY: bin/cluster bin/dist bin/kubectl-toolcell bin/kubectl bin/envtest
 bin/cluster:
 	@go build -o $@ ./hack/cluster
+bin/dist:
+	@go build -o $@ ./hack/dist
 bin/kubectl-toolcell:
 	@go build -ldflags='-s -w' -o $@ ./cmd/kubectl-toolcell
+	@ln -sf kubectl-toolcell bin/kubectl_complete-toolcell
 bin/kubectl: $(CLIENTS)/.done
 	@mkdir -p bin && ln -sf $(CLIENTS)/bin/kubectl $@
 bin/envtest: $(CLIENTS)/.done $(KUBERNETES)/.done $(ETCD)/bin/etcd

@@ -65,7 +65,7 @@ func (r Recipe) Archive(cache string) (Archive, error) {
 	if err != nil {
 		return a, err
 	}
-	if err := errors.Join(a.write(tmp, image), tmp.Close()); err != nil {
+	if err := errors.Join(writeLayout(tmp, image, a.DevRef(), a.ContentRef(), a.digestRef()), tmp.Close()); err != nil {
 		return a, errors.Join(err, os.Remove(tmp.Name()))
 	}
 	if err := os.Rename(tmp.Name(), a.Path); err != nil {
@@ -74,13 +74,22 @@ func (r Recipe) Archive(cache string) (Archive, error) {
 	return a, prune(dir)
 }
 
-func (a Archive) write(w io.Writer, image v1.Image) error {
+// Save writes an image as an OCI layout tar file. Importing it registers the one name.
+func Save(path string, image v1.Image, ref string) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeLayout(f, image, ref), f.Close())
+}
+
+func writeLayout(w io.Writer, image v1.Image, refs ...string) error {
 	descriptor, err := partial.Descriptor(image)
 	if err != nil {
 		return err
 	}
 	index := v1.IndexManifest{SchemaVersion: 2}
-	for _, ref := range []string{a.DevRef(), a.ContentRef(), a.digestRef()} {
+	for _, ref := range refs {
 		index.Manifests = append(index.Manifests, v1.Descriptor{
 			MediaType: descriptor.MediaType, Size: descriptor.Size, Digest: descriptor.Digest,
 			Annotations: map[string]string{"io.containerd.image.name": ref},
@@ -98,7 +107,7 @@ func (a Archive) write(w io.Writer, image v1.Image) error {
 	err = errors.Join(
 		regular(0o644, rawIndex).write(out, "index.json"), // first, for readDigest
 		regular(0o644, []byte(`{"imageLayoutVersion":"1.0.0"}`)).write(out, "oci-layout"),
-		regular(0o644, manifest).write(out, blobPath(a.Digest)),
+		regular(0o644, manifest).write(out, blobPath(descriptor.Digest)),
 		regular(0o644, config).write(out, blobPath(configDigest)),
 	)
 	for _, layer := range layers {

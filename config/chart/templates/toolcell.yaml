@@ -1,0 +1,28 @@
+{{- /* The objects of install.yaml, with the values applied. The CRDs are among them, so that helm upgrade updates them. */ -}}
+{{- $images := .Values.images }}
+{{- $flags := dict "runner-image" $images.runner }}
+{{- with .Values.namespaces }}
+  {{- $_ := set $flags "namespaces" (join "," .) }}
+{{- end }}
+{{- range $flag, $value := dict "runner-image" "images.runner" "namespaces" "namespaces" "namespace" "helm's --namespace" }}
+  {{- if hasKey ($.Values.manager.flags | default dict) $flag }}
+    {{- fail (printf "set %s in place of manager.flags.%s" $value $flag) }}
+  {{- end }}
+{{- end }}
+
+{{- range include "toolcell.objects" (dict "root" . "part" "default") | fromJsonArray }}
+  {{- $id := printf "%s/%s" .kind .metadata.name }}
+  {{- if eq $id "Deployment/toolcell-manager" }}
+    {{- include "toolcell.configure" (dict "deployment" . "values" $.Values.manager "image" $images.manager "flags" $flags "pullSecrets" $images.pullSecrets) }}
+  {{- else if eq $id "Deployment/toolcell-egress-proxy" }}
+    {{- include "toolcell.configure" (dict "deployment" . "values" $.Values.proxy "image" $images.proxy "flags" (dict) "pullSecrets" $images.pullSecrets) }}
+  {{- else if and (eq .kind "CustomResourceDefinition") $.Values.crds.keep }}
+    {{- $_ := merge .metadata (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
+  {{- end }}
+  {{- $unwantedProxy := and (hasPrefix "toolcell-egress-proxy" .metadata.name) (not $.Values.proxy.enabled) }}
+  {{- $boundByNamespace := and (eq $id "ClusterRoleBinding/toolcell-manager") $.Values.namespaces }}
+  {{- if not (or (eq .kind "Namespace") $unwantedProxy $boundByNamespace) }}
+---
+{{ toYaml . }}
+  {{- end }}
+{{- end }}
