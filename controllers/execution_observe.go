@@ -103,6 +103,7 @@ func (r *ExecutionReconciler) observe(ctx context.Context, key types.NamespacedN
 	if err != nil || recalled.newerThan(execution) {
 		return nil, err
 	}
+	r.trackRunning(ctx, key, execution)
 	o := &observed{key: key, execution: execution, lastWrite: recalled.written}
 	if execution != nil && execution.UID == recalled.uid {
 		o.times = recalled.times

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -14,6 +16,7 @@ import (
 // report tells of a status that was just stored. Each Event is a write to etcd, so an untroubled call makes one.
 func (r *ExecutionReconciler) report(ctx context.Context, before *v1alpha1.ToolExecutionStatus, o *observed) {
 	execution, status := o.execution, o.status()
+	r.trackRunning(ctx, o.key, execution)
 	if status.Phase == v1alpha1.PhaseRunning && before.Phase != v1alpha1.PhaseRunning {
 		if o.times.Committed = o.lastWrite; o.pooled {
 			r.Telemetry.Claimed(status.Receipt.Start)
@@ -35,6 +38,29 @@ func (r *ExecutionReconciler) report(ctx context.Context, before *v1alpha1.ToolE
 	audit(ctx, execution)
 	o.times.Finished = o.lastWrite
 	r.Telemetry.Finished(execution, o.times)
+}
+
+// trackRunning writes the audit line of a call that ran and was deleted before it finished, so that an agent cannot
+// hide one that way. execution is the latest under its name, or nil.
+func (r *ExecutionReconciler) trackRunning(ctx context.Context, key types.NamespacedName, execution *v1alpha1.ToolExecution) {
+	known := r.memory.recall(key).running
+	if known != nil && (execution == nil || execution.UID != known.UID) {
+		audit(ctx, known)
+	}
+	var running *v1alpha1.ToolExecution
+	if execution != nil && execution.Status.Phase == v1alpha1.PhaseRunning {
+		running = &v1alpha1.ToolExecution{
+			ObjectMeta: metav1.ObjectMeta{UID: execution.UID},
+			Spec:       v1alpha1.ToolExecutionSpec{ToolRef: execution.Spec.ToolRef},
+			Status: v1alpha1.ToolExecutionStatus{
+				Phase: v1alpha1.PhaseFailed, Reason: "Deleted", Receipt: execution.Status.Receipt,
+				Conditions: []metav1.Condition{{Type: v1alpha1.ConditionStarted, Status: metav1.ConditionUnknown}},
+			},
+		}
+	}
+	if known != nil || running != nil {
+		r.memory.update(key, func(m *recollection) { m.running = running })
+	}
 }
 
 // audit logs what ran, where and with what outcome. It holds a hash of the call, and none of its content.

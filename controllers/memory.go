@@ -26,6 +26,8 @@ type recollection struct {
 	// pod is the name of the Pod last created or claimed, and deleted the UID of the one last deleted.
 	pod     string
 	deleted types.UID
+	// running is what the audit line needs of a committed execution, in case it is deleted before it finishes.
+	running *v1alpha1.ToolExecution
 }
 
 func (r recollection) newerThan(execution *v1alpha1.ToolExecution) bool {
