@@ -55,19 +55,13 @@ func TestAToolThatKillsTheRunnerGainsNothing(t *testing.T) {
 	}
 }
 
-// gVisor would deliver the signal, and a stopped runner has no timer.
+// A stopped runner has no timer. Linux drops the signal. gVisor would deliver it, so there the filter refuses it.
 func TestAToolCannotStopTheRunner(t *testing.T) {
 	for _, probe := range []string{"stop", "stop-thread"} {
 		job := shell(probePath + " " + probe + "; sleep 999")
 		job.TimeoutMillis = 3000
-		if o := start(t).run(job); o.Cause != wire.TimedOut || o.stdout != "operation not permitted" {
+		if o := start(t).run(job); o.Cause != wire.TimedOut || o.stdout != byRuntime("<nil>", "operation not permitted") {
 			t.Errorf("%s: got %+v", probe, o)
-		}
-		if underGVisor {
-			continue // A control would stay stopped.
-		}
-		if control, err := sandboxed(workDir(t), nil, probePath, "parent", probe).Output(); string(control) != "<nil>" {
-			t.Errorf("without the runner %s gives %q, %v", probe, control, err)
 		}
 	}
 }

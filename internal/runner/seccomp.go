@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -41,7 +42,7 @@ func intArg(index, value uint32) test { return test{16 + 8*index, ^uint32(0), va
 func nullArg(index uint32) []test { return []test{intArg(index, 0), {20 + 8*index, ^uint32(0), 0}} }
 
 // rules add to the container runtime's default profile, which stays in force.
-func rules(tcpFamily uint32) []rule {
+func rules(tcpFamily uint32, onLinux bool) []rule {
 	unixOnly := []ruleCase{when(allow, intArg(0, unix.AF_UNIX))}
 	sockets := unixOnly
 	if tcpFamily != 0 {
@@ -53,9 +54,13 @@ func rules(tcpFamily uint32) []rule {
 			when(fail(unix.EAFNOSUPPORT), intArg(0, unix.AF_INET+unix.AF_INET6-tcpFamily)))
 	}
 	selfOnly := []ruleCase{when(allow, intArg(0, 0))}
-	noStop := func(index uint32) []ruleCase {
-		return []ruleCase{when(fail(unix.EPERM), intArg(index, uint32(unix.SIGSTOP)))}
+	refuseStop := func(isStop test) []ruleCase {
+		if onLinux {
+			return nil
+		}
+		return []ruleCase{when(fail(unix.EPERM), isStop)}
 	}
+	noStop := func(index uint32) []ruleCase { return refuseStop(intArg(index, uint32(unix.SIGSTOP))) }
 	unsupported := fail(unix.EOPNOTSUPP)
 	return []rule{
 		{unix.SYS_SOCKET, sockets, fail(unix.EACCES)},
@@ -79,7 +84,7 @@ func rules(tcpFamily uint32) []rule {
 		{unix.SYS_TKILL, noStop(1), allow},
 		{unix.SYS_TGKILL, noStop(2), allow},
 		// The low byte of clone's flags is the signal that the child's exit sends.
-		{unix.SYS_CLONE, []ruleCase{when(fail(unix.EPERM), test{16, 0xff, uint32(unix.SIGSTOP)})}, allow},
+		{unix.SYS_CLONE, refuseStop(test{16, 0xff, uint32(unix.SIGSTOP)}), allow},
 
 		// Space reserved past a file's end escapes RLIMIT_FSIZE, and /dev/termination-log is on the node's disk.
 		{unix.SYS_FALLOCATE, []ruleCase{
@@ -89,6 +94,12 @@ func rules(tcpFamily uint32) []rule {
 			when(unsupported, intArg(1, iocReserve)), when(unsupported, intArg(1, iocReserve64)), when(unsupported, intArg(1, iocZeroRange)),
 		}, allow},
 	}
+}
+
+// onLinux looks for a file that every Linux has and gVisor lacks, so that a kernel in doubt gets the stricter filter.
+func onLinux() bool {
+	_, err := os.Stat("/proc/self/personality")
+	return err == nil
 }
 
 // compile turns rules into a program that also refuses every foreign ABI, where the calls have other numbers.
@@ -128,7 +139,7 @@ func compile(rules []rule) ([]bpf.Instruction, error) {
 
 // installFilter puts the filter on the calling thread, and so on whatever that thread execs.
 func installFilter(tcpFamily uint32) error {
-	program, err := compile(rules(tcpFamily))
+	program, err := compile(rules(tcpFamily, onLinux()))
 	if err != nil {
 		return err
 	}
