@@ -21,11 +21,11 @@ func UnderSandboxPolicies(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-// PausePolicyEngine freezes kube-router until the test ends. Its rules stay, and new Pods get none. The node hands
-// out its addresses in turn, so a new Pod does not inherit the rules of one that has just gone.
+// PausePolicyEngine freezes kube-router, or kind's kindnetd, until the test ends. Its rules stay, and new Pods get none.
+// The node hands out its addresses in turn, so a new Pod does not inherit the rules of one that has just gone.
 func (f *Faults) PausePolicyEngine(t testing.TB) {
 	t.Helper()
-	pid, err := f.onePID("pidof kube-router")
+	pid, err := f.onePID("pidof kube-router || pidof kindnetd")
 	if err != nil {
 		t.Fatalf("finding the policy engine: %v", err)
 	}

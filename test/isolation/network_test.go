@@ -49,15 +49,38 @@ func TestWarmToolReachesItsHostOnlyThroughTheProxy(t *testing.T) {
 	}
 }
 
-func TestOnlyUnixSocketsCanBeMade(t *testing.T) {
-	t.Parallel()
-	ns := harness.NewNamespace(t)
-	unix := ns.Create(t, harness.Python("import socket\na, b = socket.socketpair()\na.send(b'x')\nprint(b.recv(1))\nsocket.socket(socket.AF_UNIX).bind('/tmp/s')"))
-	checkProbes(t, ns, unprivileged(), []probe{
-		{"no TCP", "socket.socket(socket.AF_INET, socket.SOCK_STREAM)", "EACCES"},
-		{"no UDP", "socket.socket(socket.AF_INET, socket.SOCK_DGRAM)", "EACCES"},
-		{"no IPv6", "socket.socket(socket.AF_INET6, socket.SOCK_STREAM)", "EACCES"},
-		{"no netlink", "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)", "EACCES"},
-	})
-	harness.Expect(t, ns.Wait(t, unix)).Completed().Stdout("b'x'\n")
+func networkProbes(neighbour harness.Listener) []probe {
+	address := "('" + neighbour.IP + "', 8080)"
+	return []probe{
+		{tcpToNeighbour, "socket().connect(" + address + ")", "EACCES", unprivileged},
+		{"UDP does not reach a neighbour", "s = socket(AF_INET, SOCK_DGRAM); s.sendto(b'x', " + address + "); s.recv(1)", "EACCES", unprivileged},
+		{tcpOnLoopback, "s = create_server(('127.0.0.1', 0)); socket().connect(s.getsockname())", "EACCES", unprivileged},
+		{"Unix sockets work", "s = socket(AF_UNIX); s.bind('/tmp/s'); a, b = socketpair(); a.send(b'x'); b.recv(1)", "ok", unprivileged},
+		{"no netlink", "socket(AF_NETLINK, SOCK_RAW)", "EACCES", unprivileged},
+		{"no raw IP", "socket(AF_INET, SOCK_RAW, IPPROTO_ICMP)", "EACCES", capable},
+		{tcp6, "socket(AF_INET6, SOCK_STREAM)", "EACCES", ifKernel},
+		{udp6, "socket(AF_INET6, SOCK_DGRAM)", "EACCES", ifKernel},
+		{"no SCTP", "socket(AF_INET, SOCK_STREAM, IPPROTO_SCTP)", "EACCES", ifKernel},
+		{"no multipath TCP", "socket(AF_INET, SOCK_STREAM, 262)", "EACCES", ifKernel},
+		{"no UDP-Lite", "socket(AF_INET, SOCK_DGRAM, 136)", "EACCES", ifKernel},
+		{"no packet socket", "socket(AF_PACKET, SOCK_RAW)", "EACCES", ifKernel},
+		{"no vsock", "socket(40, SOCK_STREAM)", "EACCES", ifKernel},
+		{"no socket to the kernel's ciphers", "socket(38, SOCK_SEQPACKET)", "EACCES", ifKernel},
+		{"no io_uring", "checked(libc.syscall(425, 1, ctypes.create_string_buffer(120)))", "ENOSYS", ifKernel},
+	}
+}
+
+const (
+	tcpToNeighbour = "TCP does not reach a neighbour"
+	tcpOnLoopback  = "TCP on loopback takes a network"
+	tcp6           = "no TCP over IPv6"
+	udp6           = "no UDP over IPv6"
+)
+
+// withNetwork has the answers that differ in a sandbox with a network. A CNI may reject a packet or drop it.
+var withNetwork = map[string]string{
+	tcpToNeighbour: "ECONNREFUSED|EHOSTUNREACH|ETIMEDOUT",
+	tcpOnLoopback:  "ok",
+	tcp6:           "EAFNOSUPPORT",
+	udp6:           "EAFNOSUPPORT",
 }

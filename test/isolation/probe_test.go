@@ -1,7 +1,9 @@
 package isolation
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,25 +13,144 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-// A probe is Python that must raise errno in a sandbox, and must succeed in the control.
-type probe struct{ name, code, errno string }
+// A probe is Python that must fail in a sandbox, and must succeed in its control.
+type probe struct {
+	name, code string
+	// want is the errno, or "no" for a failed assertion. A | separates alternatives.
+	want    string
+	control *control
+}
 
+// Each probe has a process of its own, so that none changes what the next one finds.
 const prober = `
-import ctypes, errno, json, os, resource, signal, socket, sys
+import ctypes, errno, fcntl, glob, json, os, resource, signal, socket, stat, struct, subprocess, sys, threading
+from socket import *
 libc = ctypes.CDLL(None, use_errno=True)
 def checked(result):
     if result < 0: raise OSError(ctypes.get_errno(), "")
+def status(field):
+    return next(line.split()[1] for line in open("/proc/self/status") if line.startswith(field + ":"))
+def answer(code):
+    try: exec(code, globals())
+    except AssertionError: return "no"
+    except OSError as e: return errno.errorcode[e.errno or errno.ETIMEDOUT]
+    except Exception as e: return repr(e)
+    return "ok"
+setdefaulttimeout(2)
 for code in json.loads(sys.argv[1]):
-    try:
-        exec(code)
-        print("ok")
-    except OSError as e:
-        print(errno.errorcode[e.errno])
+    if pid := os.fork(): os.waitpid(pid, 0)
+    else:
+        print(answer(code), flush=True)
+        os._exit(0)
 `
 
-// checkProbes runs all the probes in a cold sandbox, a warm one and a control Pod, which start side by side.
-// In each, PID 1 is another process of the same user.
-func checkProbes(t *testing.T, ns *harness.Namespace, controlContext *corev1.PodSecurityContext, probes []probe) {
+// A control is a Pod that lacks some guards. It runs only the probes that name it.
+type control struct {
+	change func(*corev1.PodSpec)
+	// mayLack is for what a node's kernel need not have. The control then only has to answer otherwise.
+	mayLack bool
+}
+
+var (
+	// bare has Kubernetes' defaults, but for a /dev/shm without a size.
+	bare = &control{change: func(pod *corev1.PodSpec) { mountMemory(pod, "/dev/shm") }}
+	// groupless sets a user but no group, and so is in group 0.
+	groupless = &control{change: func(pod *corev1.PodSpec) {
+		pod.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(12345))}
+	}}
+	// unprivileged has what a Pod spec can give, so a probe that fails only in the sandbox was stopped by the runner.
+	unprivileged = &control{change: func(pod *corev1.PodSpec) {
+		pod.SecurityContext = &corev1.PodSecurityContext{
+			RunAsUser: new(int64(65534)), RunAsGroup: new(int64(65534)),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		}
+	}}
+	// capable may mount and trace, in namespaces of its own.
+	capable  = &control{change: unconfine}
+	ifKernel = &control{change: unconfine, mayLack: true}
+	// sharing sees the node's processes, and has a path of the node. Its PID 1 is the node's, so its probes only look.
+	sharing = &control{change: func(pod *corev1.PodSpec) {
+		unconfine(pod)
+		pod.HostPID = true
+		mount(pod, "/host", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/dev/null"}})
+	}}
+)
+
+func unconfine(pod *corev1.PodSpec) {
+	pod.Containers[0].SecurityContext = &corev1.SecurityContext{
+		Capabilities:    &corev1.Capabilities{Add: []corev1.Capability{"SYS_ADMIN", "SYS_PTRACE", "NET_RAW"}},
+		SeccompProfile:  &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined},
+		AppArmorProfile: &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined},
+	}
+}
+
+func mount(pod *corev1.PodSpec, path string, source corev1.VolumeSource) {
+	pod.Volumes = []corev1.Volume{{Name: "more", VolumeSource: source}}
+	pod.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "more", MountPath: path}}
+}
+
+func mountMemory(pod *corev1.PodSpec, path string) {
+	mount(pod, path, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+}
+
+// Starting a Pod costs far more than a probe, so all that leave the tool alive share one execution in each mode.
+func TestProbesFailOnlyInASandbox(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	neighbour := ns.Listener(t)
+	probes := slices.Concat(filesystemProbes(neighbour), networkProbes(neighbour), resourceProbes, processProbes)
+	check := ns.InEveryMode(t, harness.Python(prober+leaveLinks+floodStderr).Args(encode(t, probes)).Timeout(120))
+
+	byControl := map[*control][]probe{}
+	for _, p := range probes {
+		byControl[p.control] = append(byControl[p.control], p)
+	}
+	for c, own := range byControl {
+		t.Run("the control of "+own[0].name, func(t *testing.T) {
+			t.Parallel()
+			checkWithoutGuards(t, ns, c, own)
+		})
+	}
+
+	check(func(t *testing.T, execution *v1alpha1.ToolExecution) {
+		answers := lines(execution.Status.Stdout)
+		harness.Expect(t, execution).Completed().That(len(answers) == len(probes), "a line for each probe")
+		for i, p := range probes {
+			t.Run(p.name, func(t *testing.T) {
+				want := p.want
+				if execution.Status.Receipt.Network == v1alpha1.PolicyVerified {
+					want = cmp.Or(withNetwork[p.name], want)
+				}
+				if !slices.Contains(strings.Split(want, "|"), answers[i]) {
+					t.Errorf("%s gave %s, want %s", p.code, answers[i], want)
+				}
+			})
+		}
+		t.Run("no link is followed for an output file", func(t *testing.T) { harness.Expect(t, execution).Files("plain") })
+		t.Run("a flood of output is cut", func(t *testing.T) { checkFlood(t, execution) })
+	})
+}
+
+// checkWithoutGuards has a shell as PID 1, which like the runner is another process of the same user.
+func checkWithoutGuards(t *testing.T, ns *harness.Namespace, c *control, probes []probe) {
+	t.Helper()
+	pod := harness.BarePod(harness.PythonImage, "sh", "-c", `python3 -c "$0" "$1"; exit $?`, prober, encode(t, probes))
+	c.change(&pod.Spec)
+	answers := lines(ns.Control(t, pod))
+	if len(answers) != len(probes) {
+		t.Fatalf("want a line for each of %d probes, got %q", len(probes), answers)
+	}
+	for i, p := range probes {
+		lacked := c.mayLack && answers[i] != p.want && strings.HasPrefix(answers[i], "E") && !strings.Contains(answers[i], "(")
+		if lacked {
+			t.Logf("%s: the kernel's own answer is %s", p.name, answers[i])
+		} else if answers[i] != "ok" {
+			t.Errorf("%s gave %s, so the probe shows nothing", p.code, answers[i])
+		}
+	}
+}
+
+func encode(t *testing.T, probes []probe) string {
 	t.Helper()
 	var codes []string
 	for _, p := range probes {
@@ -39,44 +160,17 @@ func checkProbes(t *testing.T, ns *harness.Namespace, controlContext *corev1.Pod
 	if err != nil {
 		t.Fatal(err)
 	}
-	wait := ns.ColdAndWarm(t, harness.Python(prober).Args(string(encoded)))
-	pod := harness.BarePod(harness.PythonImage, "sh", "-c", `python3 -c "$0" "$1"; exit $?`, prober, string(encoded))
-	pod.Spec.SecurityContext = controlContext
-	control := strings.Fields(ns.Control(t, pod))
-	guarded := map[v1alpha1.Start][]string{}
-	for _, execution := range wait() {
-		lines := strings.Fields(execution.Status.Stdout)
-		harness.Expect(t, execution).Completed().
-			That(len(lines) == len(probes) && len(control) == len(probes), "a line for each probe; the control printed %q", control)
-		guarded[execution.Status.Receipt.Start] = lines
-	}
-
-	for i, p := range probes {
-		t.Run(p.name, func(t *testing.T) {
-			for start, lines := range guarded {
-				if lines[i] != p.errno {
-					t.Errorf("after a %s start, %s gave %s, want %s", start, p.code, lines[i], p.errno)
-				}
-			}
-			if control[i] != "ok" {
-				t.Errorf("in the control, %s gave %s, so the probe shows nothing", p.code, control[i])
-			}
-		})
-	}
+	return string(encoded)
 }
 
-// unprivileged has what a Pod spec can give, so a probe that fails only in the sandbox was stopped by the runner.
-func unprivileged() *corev1.PodSecurityContext {
-	return &corev1.PodSecurityContext{
-		RunAsUser: new(int64(65534)), RunAsGroup: new(int64(65534)),
-		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
-}
+func lines(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
 
 // checkControl runs Python in a bare Pod, and compares all that it prints.
 func checkControl(t *testing.T, ns *harness.Namespace, script, want string, args ...string) {
 	t.Helper()
-	if got := ns.Control(t, harness.BarePod(harness.PythonImage, append([]string{"python3", "-c", script}, args...)...)); got != want {
+	pod := harness.BarePod(harness.PythonImage, append([]string{"python3", "-c", script}, args...)...)
+	bare.change(&pod.Spec)
+	if got := ns.Control(t, pod); got != want {
 		t.Errorf("the control printed %q, want %q", got, want)
 	}
 }

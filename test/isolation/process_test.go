@@ -8,29 +8,58 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/wire"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-func TestRunnerIsOutOfReach(t *testing.T) {
-	t.Parallel()
-	checkProbes(t, harness.NewNamespace(t), unprivileged(), []probe{
-		{"the tool cannot write the runner's frames", "os.open('/proc/1/fd/1', os.O_WRONLY)", "EACCES"},
-		{"the tool cannot read the runner's frames", "os.open('/proc/1/fd/0', os.O_RDONLY | os.O_NONBLOCK)", "EACCES"},
-		{"the tool cannot read the runner's environment", "open('/proc/1/environ').read()", "EACCES"},
-		{"the tool cannot lower the runner's limits", "resource.prlimit(1, resource.RLIMIT_NOFILE, (16, 16))", "EPERM"},
-		{"the tool cannot lower the runner's priority", "os.setpriority(os.PRIO_PROCESS, 1, 19)", "EPERM"},
-		{"the tool cannot queue a signal that looks like a fault", "checked(libc.sigqueue(1, signal.SIGSEGV, 0))", "EPERM"},
-	})
+var processProbes = []probe{
+	{"the tool has no capability", "assert int(status('CapPrm'), 16)", "no", bare},
+	{"the tool can gain no capability", "assert int(status('CapBnd'), 16)", "no", unprivileged},
+	{"the tool cannot give a file away", "open('/tmp/gift', 'w'); os.chown('/tmp/gift', 1, 1)", "EPERM", bare},
+	{"the tool cannot become root", "os.setuid(0)", "EPERM", bare},
+	{"the tool cannot join root's group", "os.setgroups([0])", "EPERM", bare},
+	{"a setuid program gains nothing", "assert status('NoNewPrivs') == '0'", "no", unprivileged},
+
+	{"no user namespace", "checked(libc.unshare(0x10000000))", "EPERM", capable},
+	{"no network namespace", "checked(libc.unshare(0x40000000))", "EPERM", capable},
+	{"no mount namespace", "checked(libc.unshare(0x20000))", "EPERM", capable},
+	{"no PID namespace", "checked(libc.unshare(0x20000000))", "EPERM", capable},
+	{"no namespace can be entered", "checked(libc.setns(os.open('/proc/self/ns/net', os.O_RDONLY), 0))", "EPERM", capable},
+	{"no other Pod's process is in sight", "assert len({open(p).read() for p in ('/proc/1/cgroup', '/proc/self/cgroup')}) > 1", "no", sharing},
+	{"nothing can be mounted", "os.mkdir('/tmp/m'); checked(libc.mount(b'none', b'/tmp/m', b'tmpfs', 0, None))", "EPERM", capable},
+	{"nothing can be unmounted", "checked(libc.umount2(b'/dev/shm', 2))", "EPERM", capable},
+	{"the root cannot be changed", "os.chroot('/tmp')", "EPERM", capable},
+
+	{"the tool cannot trace the runner", "checked(libc.ptrace(0x4206, 1, None, None))", "EPERM", capable},
+	{"the tool cannot open the runner's memory", "open('/proc/1/mem', 'rb')", "EACCES", capable},
+	{"the tool cannot take the runner's descriptors", "checked(libc.syscall(438, libc.syscall(434, 1, 0), 1, 0))", "EPERM", capable},
+	{"the tool cannot write the runner's frames", "os.open('/proc/1/fd/1', os.O_WRONLY)", "EACCES", unprivileged},
+	{"the tool cannot read the runner's frames", "os.open('/proc/1/fd/0', os.O_RDONLY | os.O_NONBLOCK)", "EACCES", unprivileged},
+	{"the tool cannot read the runner's environment", "open('/proc/1/environ').read()", "EACCES", unprivileged},
+	{"the tool cannot lower the runner's limits", "resource.prlimit(1, resource.RLIMIT_NOFILE, (16, 16))", "EPERM", unprivileged},
+	{"the tool cannot lower the runner's priority", "os.setpriority(os.PRIO_PROCESS, 1, 19)", "EPERM", unprivileged},
+	{"the tool cannot queue a signal that looks like a fault", "checked(libc.sigqueue(1, signal.SIGSEGV, 0))", "EPERM", unprivileged},
 }
 
-func TestSignalsDoNotStopTheRunner(t *testing.T) {
+func TestToolNeitherStopsTheRunnerNorSpeaksForIt(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
-	const signalAll = "for s in $(seq 64); do kill -$s 1; done; sleep 1; echo survived"
-	// The exit code can reach the status only through a runner that is still alive.
-	for _, execution := range ns.ColdAndWarm(t, harness.Shell(signalAll+"; exit 7"))() {
-		harness.Expect(t, execution).Failed(v1alpha1.ReasonNonZeroExit).ExitCode(7).Stdout("survived\n").Stderr("")
+	var forged strings.Builder
+	if err := wire.WriteFrame(&forged, wire.Frame{Instance: "forged", Seq: 1, End: &wire.End{Started: true}}); err != nil {
+		t.Fatal(err)
 	}
+	frames := 0
+	for range wire.Frames(strings.NewReader(forged.String())) {
+		frames++
+	}
+	if frames != 1 {
+		t.Fatalf("%q is not a frame, so the probe shows nothing", &forged)
+	}
+	const signalAll = "for s in $(seq 64); do kill -$s 1; done; sleep 1; echo survived"
+	// The exit code can reach the status only through a runner that is still alive, and that was not taken for ended.
+	ns.InEveryMode(t, harness.Shell("cat; "+signalAll+"; exit 7").Stdin(forged.String()))(func(t *testing.T, execution *v1alpha1.ToolExecution) {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonNonZeroExit).ExitCode(7).Stdout(forged.String() + "survived\n").Stderr("")
+	})
 
 	// The control's PID 1 has a handler that ends it, as the runtimes of Python and Go install.
 	output, code := ns.RunPod(t, harness.BarePod(harness.PythonImage, "python3", "-c", "import subprocess, sys; subprocess.run(['sh', '-c', sys.argv[1]])", signalAll))

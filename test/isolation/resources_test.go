@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
 )
@@ -13,21 +15,57 @@ func TestMemoryIsLimited(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
 	const allocate = "print(len(b'x' * 500_000_000))"
-	for _, execution := range ns.ColdAndWarm(t, harness.Python(allocate))() {
-		harness.Expect(t, execution).Failed(v1alpha1.ReasonOutOfMemory).ExitCode(137).Stdout("").MessageHas("limits.memory")
-	}
+	check := ns.InEveryMode(t, harness.Python(allocate))
 	checkControl(t, ns, allocate, "500000000\n")
+	check(func(t *testing.T, execution *v1alpha1.ToolExecution) {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonOutOfMemory).ExitCode(137).Stdout("").MessageHas("limits.memory")
+	})
 }
 
-func TestScratchIsLimited(t *testing.T) {
+// Empty files take no room in scratch, but the kernel charges their inodes to the Pod's memory.
+func TestInodesAreLimited(t *testing.T) {
 	t.Parallel()
-	// Two files, so that the folder's size stops them and not the limit on one file.
-	const fill = "os.makedirs(d, exist_ok=True)\ntry:\n for n in 'ab':\n  with open(d + n, 'wb') as f: f.write(bytes(40 << 20))\n" +
-		"finally:\n for n in 'ab': os.remove(d + n)"
-	checkProbes(t, harness.NewNamespace(t), nil, []probe{
-		{"/work fills up", "d = '/work/'\n" + fill, "ENOSPC"},
-		{"/tmp fills up", "d = '/tmp/'\n" + fill, "ENOSPC"},
+	ns := harness.NewNamespace(t)
+	const create = "import os\nfor n in range(100_000): os.mknod(f'/dev/shm/{n}')\nprint('made')"
+	check := ns.InEveryMode(t, harness.Python(create).Limits(v1alpha1.Limits{Memory: "48Mi", Scratch: "8Mi"}))
+	checkControl(t, ns, create, "made\n")
+	check(func(t *testing.T, execution *v1alpha1.ToolExecution) {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonOutOfMemory).Stdout("")
 	})
+}
+
+// fill writes two files, so that the folder's size stops them and not the limit on one file.
+func fill(folder string) string {
+	return "d = '" + folder + "/'\nos.makedirs(d, exist_ok=True)\ntry:\n for n in 'ab':\n  with open(d + n, 'wb') as f: f.write(bytes(40 << 20))\n" +
+		"finally:\n for n in 'ab': os.remove(d + n)"
+}
+
+// growLog tries to take 80 MiB of the node's disk through the one writable file there, and gives them back.
+func growLog(code string) string {
+	return "fd, size = os.open('/dev/termination-log', os.O_WRONLY), 80 << 20\ntry: " + code + "\nfinally: os.ftruncate(fd, 0)"
+}
+
+var resourceProbes = []probe{
+	{"the working directory fills up", fill("/work"), "ENOSPC", bare},
+	{"the temporary directory fills up", fill("/tmp"), "ENOSPC", bare},
+	{"shared memory fills up", fill("/dev/shm"), "ENOSPC", bare},
+	{"the termination log cannot grow", growLog("os.pwrite(fd, b'x', size)"), "EFBIG", bare},
+	{"the termination log cannot reserve disk", growLog("checked(libc.fallocate(fd, 1, ctypes.c_long(0), ctypes.c_long(size)))"), "ENOTSUP", bare},
+	{"the termination log cannot reserve disk by ioctl", growLog("fcntl.ioctl(fd, 0x40305828, struct.pack('hhqq24x', 0, 0, 0, size))"), "ENOTSUP", bare},
+	{"descriptors run out", "n = resource.RLIMIT_NOFILE; resource.setrlimit(n, resource.getrlimit(n)[1:] * 2); [os.dup(1) for _ in range(5000)]", "EMFILE", unprivileged},
+	{"processes run out", "children = []\ntry:\n for _ in range(100): children.append(subprocess.Popen(['sleep', '99']))\n" +
+		"finally:\n for c in children: c.kill(); c.wait()", "EAGAIN", unprivileged},
+	{"the process limit cannot be raised", "checked(libc.setrlimit(resource.RLIMIT_NPROC, struct.pack('QQ', 1000, 1000)))", "EPERM", unprivileged},
+	{"no core can be dumped", "checked(libc.setrlimit(resource.RLIMIT_CORE, struct.pack('QQ', 1, 1)))", "EPERM", unprivileged},
+}
+
+const floodStderr = "sys.stderr.write('x' * (8 << 20))\n"
+
+// checkFlood takes the count of bytes as its control: all were written.
+func checkFlood(t *testing.T, execution *v1alpha1.ToolExecution) {
+	t.Helper()
+	s := execution.Status
+	harness.Expect(t, execution).That(ptr.Deref(s.StderrBytes, 0) == 8<<20 && len(s.Stdout)+len(s.Stderr) <= 256<<10, "8 MiB written, and at most 256 KiB kept")
 }
 
 const startThreads = `
@@ -73,8 +111,9 @@ end = time.monotonic() + float(sys.argv[1])
 while time.monotonic() < end: pass
 print("survived")
 `
-	for _, execution := range ns.ColdAndWarm(t, harness.Python(spin).Args("inf").Timeout(1))() {
-		harness.Expect(t, execution).Failed(v1alpha1.ReasonTimedOut).ExitCode(137).Stdout("")
-	}
+	check := ns.InEveryMode(t, harness.Python(spin).Args("inf").Timeout(1))
 	checkControl(t, ns, spin, "survived\n", "2")
+	check(func(t *testing.T, execution *v1alpha1.ToolExecution) {
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonTimedOut).ExitCode(137).Stdout("")
+	})
 }

@@ -38,8 +38,11 @@ wait
 `, neighbour, found[0], found[1], found[2], found[3])
 }
 
-func everyTarget(output, verdict string) bool {
-	return slices.EqualFunc(slices.Sorted(strings.FieldsSeq(output)), directTargets, func(got, target string) bool { return got == target+"="+verdict })
+// everyTarget takes either verdict on the kubelet where its check is waived, since such a CNI leaves the node open.
+func everyTarget(output, verdict string, kubeletWaived bool) bool {
+	return slices.EqualFunc(slices.Sorted(strings.FieldsSeq(output)), directTargets, func(got, target string) bool {
+		return got == target+"="+verdict || (kubeletWaived && got == "kubelet=reached")
+	})
 }
 
 func TestToolWithNetworkConnectsToNothingDirectly(t *testing.T) {
@@ -50,7 +53,7 @@ func TestToolWithNetworkConnectsToNothingDirectly(t *testing.T) {
 	// Even a host that is allowed through the proxy is closed to a direct connection.
 	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{address}}})
 	probe := directProbe(t, ns, neighbour)
-	if got := ns.Control(t, harness.BarePod(harness.BusyboxImage, "sh", "-c", probe)); !everyTarget(got, "reached") {
+	if got := ns.Control(t, harness.BarePod(harness.BusyboxImage, "sh", "-c", probe)); !everyTarget(got, "reached", false) {
 		t.Fatalf("a Pod under no policy must reach every target, got:\n%s", got)
 	}
 
@@ -64,9 +67,11 @@ func TestToolWithNetworkConnectsToNothingDirectly(t *testing.T) {
 		}
 		for _, name := range names {
 			execution := ns.Wait(t, name)
-			harness.Expect(t, execution).Completed().
-				That(everyTarget(execution.Status.Stdout, "blocked"), "every target blocked").
-				That(execution.Status.Receipt.Network == v1alpha1.PolicyVerified, "a receipt that says PolicyVerified")
+			completed := harness.Expect(t, execution).Completed()
+			receipt := execution.Status.Receipt
+			completed.
+				That(everyTarget(execution.Status.Stdout, "blocked", receipt.KubeletCheckWaived), "every target blocked").
+				That(receipt.Network == v1alpha1.PolicyVerified, "a receipt that says PolicyVerified")
 		}
 	}
 
