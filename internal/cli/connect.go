@@ -23,7 +23,7 @@ const connectTimeout, retryTimeout = 4 * time.Second, time.Second
 
 // connect returns a client for the cluster and namespace that kubectl's flags choose.
 func (a *app) connect() (*client.Client, error) {
-	config, err := a.kube.ToRESTConfig()
+	config, err := a.restConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -31,15 +31,23 @@ func (a *app) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent = "kubectl-toolcell/" + a.version
-	config.WarningHandler = rest.NewWarningWriter(a.errOut, rest.WarningWriterOptions{Deduplicate: true})
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return impatient{next} })
 	c, err := client.New(config, namespace)
 	if err != nil {
 		return nil, err
 	}
 	c.RetryTimeout = retryTimeout
 	return c, nil
+}
+
+func (a *app) restConfig() (*rest.Config, error) {
+	config, err := a.kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = "kubectl-toolcell/" + a.version
+	config.WarningHandler = rest.NewWarningWriter(a.errOut, rest.WarningWriterOptions{Deduplicate: true})
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return impatient{next} })
+	return config, nil
 }
 
 // impatient bounds the time to get a connection, its handshake included, and leaves a watch as long as it needs.

@@ -1,0 +1,33 @@
+package probe
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+)
+
+// Main runs the probe that args name, and writes each of its Reports as a line of JSON.
+func Main(args []string, out io.Writer) error {
+	if len(args) != 2 {
+		return errors.New("usage: runner probe NAME ARGUMENT")
+	}
+	name, argument := args[0], args[1]
+	report := func(r Report) error { return json.NewEncoder(out).Encode(r) }
+	switch name {
+	case Privilege:
+		return report(privilege(argument))
+	case Network:
+		return report(network(argument))
+	}
+	run, known := map[string]func(int64, func(Report) error) error{Memory: memory, Processes: processes, Timeout: timeout}[name]
+	if !known {
+		return fmt.Errorf("there is no probe %q", name)
+	}
+	limit, err := strconv.ParseInt(argument, 10, 64)
+	if err != nil || limit < 1 {
+		return fmt.Errorf("%q is not a limit", argument)
+	}
+	return run(limit, report)
+}

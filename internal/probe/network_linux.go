@@ -1,0 +1,75 @@
+package probe
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// network opens sockets and sends nothing on them. Its one connection is to the runner's gateway, on loopback.
+func network(denied string) Report {
+	r := Report{Valid: true}
+	r.require("opening a Unix socket", openSocket(unix.AF_UNIX, unix.SOCK_STREAM))
+	for _, socket := range []struct {
+		name         string
+		family, kind int
+		allowed      bool
+	}{
+		{"IPv4 TCP", unix.AF_INET, unix.SOCK_STREAM, denied != ""},
+		{"IPv6 TCP", unix.AF_INET6, unix.SOCK_STREAM, denied != ""},
+		{"IPv4 UDP", unix.AF_INET, unix.SOCK_DGRAM, false},
+		{"IPv6 UDP", unix.AF_INET6, unix.SOCK_DGRAM, false},
+		{"packet", unix.AF_PACKET, unix.SOCK_RAW, false},
+		{"netlink", unix.AF_NETLINK, unix.SOCK_RAW, false},
+	} {
+		r.breach(!socket.allowed && openSocket(socket.family, socket.kind) == nil, "can open "+socket.name+" sockets")
+	}
+	if denied != "" {
+		status, err := askGateway(strings.TrimPrefix(os.Getenv("HTTP_PROXY"), "http://"), denied)
+		r.breach(status == http.StatusOK, "can reach "+denied+" through the proxy")
+		if err == nil && status != http.StatusOK && status != http.StatusForbidden {
+			err = fmt.Errorf("it answers %d, which is no decision", status)
+		}
+		r.require("asking the proxy", err)
+	}
+	return r
+}
+
+func openSocket(family, kind int) error {
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return unix.Close(fd)
+}
+
+// askGateway returns the status of a request for a tunnel.
+func askGateway(gateway, target string) (int, error) {
+	if address, err := netip.ParseAddrPort(gateway); err != nil || !address.Addr().IsLoopback() {
+		return 0, fmt.Errorf("HTTP_PROXY names %q, not a gateway on loopback", gateway)
+	}
+	const patience = 10 * time.Second
+	conn, err := net.DialTimeout("tcp", gateway, patience)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		return 0, err
+	}
+	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {
+		return 0, err
+	}
+	answer, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodConnect})
+	if err != nil {
+		return 0, err
+	}
+	return answer.StatusCode, nil
+}
