@@ -2,7 +2,10 @@ package faults
 
 import (
 	"net"
+	"os/exec"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -70,8 +73,21 @@ func TestSealFailsWhileThePolicyEngineIsPaused(t *testing.T) {
 	s := newSealScene(t)
 	harness.Expect(t, s.ns.Run(t, s.networked("healthy", s.fetch("/")))).Completed().Stdout(harness.NeighbourGreeting)
 
+	tool := harness.ShellTool()
+	tool.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{s.neighbour.Address}}
+	verify := exec.CommandContext(t.Context(), "kubectl", "toolcell", "verify", "-n", s.ns.Name, s.ns.CreateTool(t, tool))
+	var table strings.Builder
+	verify.Stdout, verify.Stderr = &table, &table
+
 	s.ns.Faults(t).PausePolicyEngine(t)
+	if err := verify.Start(); err != nil {
+		t.Fatal(err)
+	}
 	s.expectRefusal(t, v1alpha1.ReasonNetworkNotIsolated, "canary")
+	failure := regexp.MustCompile(`network +FAIL +NetworkNotIsolated.*canary`)
+	if err := verify.Wait(); verify.ProcessState.ExitCode() != 1 || !failure.MatchString(table.String()) {
+		t.Errorf("verify ended with %v, want exit code 1 and a failed network check\n%s", err, &table)
+	}
 
 	control := harness.UnderSandboxPolicies(harness.BarePod(harness.BusyboxImage, "sh", "-c", s.fetch("/")))
 	if got := s.ns.Control(t, control); got != harness.NeighbourGreeting {
