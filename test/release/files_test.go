@@ -1,0 +1,66 @@
+package release
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestFiles(t *testing.T) {
+	dist := makeRelease(t, "dist", "URL_BASE=https://files.invalid/v/")
+	sum := func(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(dist.read(t, name)))) }
+
+	t.Run("every file has its checksum", func(t *testing.T) {
+		entries, err := os.ReadDir(string(dist))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, entry := range entries {
+			if name := entry.Name(); name != "checksums.txt" {
+				mustHave(t, "checksums.txt", dist.read(t, "checksums.txt"), sum(name)+"  "+name+"\n")
+			}
+		}
+	})
+
+	t.Run("krew's manifest leads to a plugin that knows its version", func(t *testing.T) {
+		archive := fmt.Sprintf("kubectl-toolcell-%s-%s-%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
+		mustHave(t, "krew.yaml", dist.read(t, "krew.yaml"), "uri: https://files.invalid/v/"+archive, "sha256: "+sum(archive))
+		unpacked := folder(t.TempDir())
+		unpacked.run(t, "tar", "-xzf", dist.path(archive))
+		mustHave(t, "the version", unpacked.run(t, "./kubectl-toolcell", "--version"), version)
+	})
+
+	for name, test := range map[string]struct{ set, want, without, refusal string }{
+		"the chart leaves no trace of the default namespace": {set: "monitoring.enabled=true", want: "serviceaccount:2024:toolcell-manager", without: "toolcell-system"},
+		"monitoring is off by default":                       {set: "manager.replicas=3", want: "replicas: 3", without: "ServiceMonitor"},
+		"monitoring takes labels":                            {set: "monitoring.enabled=true,monitoring.labels.release=prom", want: "release: prom"},
+		"the proxy can be left out":                          {set: "proxy.enabled=false", without: "toolcell-egress-proxy"},
+		"a flag replaces its default":                        {set: "manager.flags.seal-kubelet-check=false", want: "--seal-kubelet-check=false", without: "--seal-kubelet-check=true"},
+		"the CRDs can be kept":                               {set: "crds.keep=true", want: "helm.sh/resource-policy: keep"},
+		"pull secrets reach the Pods":                        {set: "images.pullSecrets={login}", want: "- name: login"},
+		"a misspelt value is refused":                        {set: "manager.replica=3", refusal: "replica"},
+		"namespaces cannot be set apart from their rights":   {set: "manager.flags.namespaces=a", refusal: "set namespaces in place of"},
+		"Toolcell's own namespace cannot be served":          {set: "namespaces={own}", refusal: "own namespace"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			namespace := "2024" // YAML would read it as a number.
+			if test.refusal != "" {
+				namespace = "own"
+			}
+			manifests, stderr, err := dist.try("helm", "template", "toolcell", chart, "--namespace="+namespace, "--set="+test.set)
+			if (err != nil) != (test.refusal != "") {
+				t.Fatalf("helm's error is %v: %s", err, stderr)
+			}
+			mustHave(t, "helm's message", stderr, test.refusal)
+			mustHave(t, "the manifests", manifests, test.want)
+			for _, unwanted := range []string{test.without, "namespace: 2024"} {
+				if unwanted != "" && strings.Contains(manifests, unwanted) {
+					t.Errorf("the manifests have %q", unwanted)
+				}
+			}
+		})
+	}
+}
