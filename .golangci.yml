@@ -27,7 +27,7 @@ linters:
           allow: [github.com/toolcell/toolcell/api]
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
         runner-and-proxy:
-          files: ["**/internal/{runner,proxy}/*.go", "!$test"]
+          files: ["**/internal/{runner,proxy,probe}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/toolcell/toolcell/internal/wire
@@ -59,7 +59,7 @@ linters:
             - pkg: github.com/toolcell/toolcell/internal/cli
             - pkg: github.com/toolcell/toolcell/internal/mcp
         front-doors:
-          files: ["**/internal/{cli,mcp}/*.go", "!$test"]
+          files: ["**/internal/{cli,mcp,verify}/*.go", "!$test"]
           deny: [{pkg: github.com/toolcell/toolcell/controllers}, {pkg: sigs.k8s.io/controller-runtime}]
 issues:
   max-issues-per-linter: 0
