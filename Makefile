@@ -123,8 +123,9 @@ push: bin/dist $(CLIENTS)/.done ## Publish the images to REGISTRY, and write dis
 	@test -n '$(REGISTRY)' || { echo 'Name the registry: make push REGISTRY=HOST/PATH' >&2; exit 1; }
 	@$(RELEASE) -registry='$(REGISTRY)'
 
-.PHONY: lint
-lint: $(LINTERS)/.done $(PYTHON)/.done ## Check the Go and Python code, and the workflows
+.PHONY: linters lint
+linters: $(LINTERS)/.done $(PYTHON)/.done
+lint: linters ## Check the Go and Python code, and the workflows
 	go vet ./...
 	$(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .

@@ -3,4 +3,6 @@ processor:
   ignoreTypes: ["List$"]
   ignoreFields: ["TypeMeta$"]
 render:
+  knownTypes:
+  - {name: RawMessage, package: encoding/json, link: "https://www.json.org/"}
   kubernetesVersion: "1.34"

@@ -10,6 +10,7 @@ import (
 
 var (
 	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	code    = regexp.MustCompile("`[^`\n]*`")
 	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	unsafe  = regexp.MustCompile(`[^\w -]`)
 )
@@ -24,7 +25,7 @@ func TestEveryLinkBetweenPagesLeadsSomewhere(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, found := range link.FindAllStringSubmatch(fence.ReplaceAllString(string(text), ""), -1) {
+		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(fence.ReplaceAllString(string(text), ""), "code"), -1) {
 			target := filepath.Join(root, page)
 			if found[1] != "" {
 				target = filepath.Join(filepath.Dir(target), found[1])
