@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import urllib3
 from kubernetes import client, config
@@ -49,10 +49,11 @@ def _load(kubeconfig: str | None, context: str | None) -> tuple[Any, str]:
             config.load_incluster_config(settings)
             return settings, _POD_NAMESPACE.read_text().strip()
         config.load_kube_config(paths, context, settings)
-        contexts, current = config.list_kube_config_contexts(paths)
+        # Not list_kube_config_contexts, which needs a current context even when another is named.
+        merged = config.kube_config.KubeConfigMerger(paths).config
+        chosen = config.kube_config.KubeConfigLoader(merged, active_context=context).current_context
     except (config.ConfigException, OSError) as error:
         raise ToolcellError(f"no cluster to use ({error}); set KUBECONFIG, or run in a Pod with a token") from None
-    chosen = next((entry for entry in contexts if entry["name"] == context), current)
     return settings, chosen["context"].get("namespace") or "default"
 
 
@@ -61,12 +62,9 @@ class API:
 
     def __init__(self, namespace: str | None, kubeconfig: str | None, context: str | None) -> None:
         settings, default = _load(kubeconfig, context)
-        # A repeat by urllib3 would hide that a create may have arrived.
-        settings.retries = False
         settings.connection_pool_maxsize = 256
         self.namespace = namespace or default
         self._client = client.ApiClient(settings)
-        self._client.user_agent = "toolcell-python"
 
     def close(self) -> None:
         self._client.rest_client.pool_manager.clear()
@@ -100,45 +98,53 @@ class API:
                 response.close()
                 response.release_conn()
 
-    def _send(self, method: str, path: str, query: dict[str, str], body: Object | None, seconds: float) -> Any:
-        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        return self._client.call_api(
-            f"/apis/toolcell.dev/v1alpha1/namespaces/{quote(self.namespace, safe='')}/{path}",
+    def _send(
+        self, method: str, path: str, query: dict[str, str], body: Object | None, seconds: float
+    ) -> urllib3.BaseHTTPResponse:
+        # The library gives the connections and the credentials. Its call_api differs from one release to the next.
+        settings = self._client.configuration
+        headers = {auth["key"]: auth["value"] for auth in settings.auth_settings().values() if auth["value"]}
+        headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        url = f"{settings.host}/apis/toolcell.dev/v1alpha1/namespaces/{quote(self.namespace, safe='')}/{path}"
+        connections: urllib3.PoolManager = self._client.rest_client.pool_manager
+        response = connections.request(
             method,
-            query_params=list(query.items()),
-            header_params={"Accept": "application/json", "Content-Type": content},
-            body=body,
-            auth_settings=["BearerToken"],
-            _return_http_data_only=True,
-            _preload_content=False,
-            _request_timeout=(_CONNECT_SECONDS, seconds),
+            f"{url}?{urlencode(query)}" if query else url,
+            body=None if body is None else json.dumps(body),
+            headers=headers | {"Accept": "application/json", "User-Agent": "toolcell-python"},
+            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds),
+            # A repeat by urllib3 would hide that a create may have arrived.
+            retries=False,
+            preload_content=False,
         )
+        if not 200 <= response.status < 300:
+            raise self._refusal(response)
+        return response
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except client.ApiException as error:
-            # The library reports all TLS errors so, and only a bad certificate will not pass.
-            if not error.status and "CERTIFICATE" not in error.reason:
-                raise Unreachable(" ".join(error.reason.split())) from None
-            raise self._refusal(error) from None
         except (urllib3.exceptions.HTTPError, OSError, json.JSONDecodeError) as error:
-            sent = not isinstance(error, urllib3.exceptions.ConnectTimeoutError)
-            raise Unreachable(f"no answer from {self._client.configuration.host}: {error}", sent) from None
+            message = " ".join(f"no answer from {self._client.configuration.host}: {error}".split())
+            # Of the errors of TLS, only a bad certificate will not pass.
+            if isinstance(error, urllib3.exceptions.SSLError) and "CERTIFICATE" in message:
+                raise APIError(message) from None
+            raise Unreachable(message, not isinstance(error, urllib3.exceptions.ConnectTimeoutError)) from None
 
-    def _refusal(self, error: Any) -> ToolcellError:
+    def _refusal(self, response: urllib3.BaseHTTPResponse) -> ToolcellError:
         try:
-            status = dict(json.loads(error.body))
+            status = dict(json.loads(response.data))
         except (TypeError, ValueError):
             status = {}
-        message, details = " ".join((status.get("message") or error.reason).split()), status.get("details") or {}
+        code, details = response.status, status.get("details") or {}
+        message = " ".join((status.get("message") or response.reason or f"HTTP {code}").split())
         # An unknown path is answered with no word of an object.
-        if error.status == 404 and not details.get("name"):
+        if code == 404 and not details.get("name"):
             return NotInstalled("the cluster has no Toolcell CRDs; install Toolcell, or check kubectl's context")
-        if error.status == 404 and details.get("kind") == "namespaces":
+        if code == 404 and details.get("kind") == "namespaces":
             message += "; create it, or choose another"
         # A quota and an admission policy are Forbidden too.
-        if error.status == 403 and " cannot " in message and " resource " in message:
+        if code == 403 and " cannot " in message and " resource " in message:
             message += f"; bind the ClusterRole toolcell-agent to it in namespace {self.namespace}"
-        return (Forbidden if error.status == 403 else APIError)(message, error.status, status.get("reason", ""))
+        return (Forbidden if code == 403 else APIError)(message, code, status.get("reason", ""))

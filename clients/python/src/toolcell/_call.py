@@ -37,6 +37,15 @@ class Call(TypedDict, total=False):
     traceparent: str
 
 
+def merged(shared: Call, own: Call) -> Call:
+    """Return a call of a batch. Its own keywords win, key by key in those that are mappings of names."""
+    call = shared | own
+    for field in ("files", "env", "labels", "annotations"):
+        if field in shared and field in own:
+            call[field] = {**shared[field], **own[field]}
+    return call
+
+
 def execution(tool: str | None, call: Call) -> dict[str, Any]:
     """Return the object to create, with its name already chosen."""
     if unknown := call.keys() - Call.__annotations__.keys():
@@ -87,7 +96,6 @@ def _spec(call: Call) -> dict[str, Any]:
         raise InvalidCall(f"the call has {size} bytes, and its script, args, input, env and files may total 192 KiB")
 
     fields = {
-        "script": script,
         "stdin": stdin,
         "args": args,
         "env": [{"name": name, "value": env[name]} for name in sorted(env)],
@@ -98,6 +106,9 @@ def _spec(call: Call) -> dict[str, Any]:
         "queueTimeoutSeconds": _seconds(call.get("queue_timeout", 0)),
     }
     spec: dict[str, Any] = {name: value for name, value in fields.items() if value}
+    # An empty script is still one. Without it, an interpreter would run its stdin.
+    if "script" in call:
+        spec["script"] = script
     if "outputs" in call:
         spec["outputs"] = list(call["outputs"])
     return spec

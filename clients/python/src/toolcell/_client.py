@@ -8,7 +8,7 @@ from typing import Self, Unpack
 
 from ._api import API, Object, retry
 from ._batch import in_order
-from ._call import ATTEMPT, Call, execution
+from ._call import ATTEMPT, Call, execution, merged
 from ._errors import APIError, Deleted, ToolcellError, append, gone, may_have_arrived
 from ._follow import follow
 from ._result import Result, Tool
@@ -60,7 +60,7 @@ class Client:
         if concurrency < 1:
             raise ValueError("concurrency must be at least 1")
         return in_order(
-            [shared | call for call in calls],
+            [merged(shared, call) for call in calls],
             concurrency,
             start=lambda call, stop: self._create(execution(tool, call), stop),
             finish=self._finish,

@@ -29,6 +29,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         verb = "WATCH" if "watch" in query else self.command
         server.requests.append((verb, url.path))
+        server.authorization = self.headers["Authorization"]
         fault = server.faults[verb].pop(0) if server.faults.get(verb) else None
         if fault == "drop":
             return None

@@ -1,3 +1,4 @@
+import json
 import signal
 import threading
 
@@ -108,6 +109,31 @@ def test_without_a_manager_the_call_is_cancelled(client, server):
 def test_a_missing_kubeconfig_names_the_remedy(tmp_path):
     with pytest.raises(ToolcellError, match="set KUBECONFIG"):
         Client(kubeconfig=tmp_path / "missing")
+
+
+def test_a_named_context_needs_no_current_one_and_sends_its_token(server, tmp_path):
+    config = {
+        "contexts": [{"name": "named", "context": {"cluster": "fake", "user": "agent", "namespace": "other"}}],
+        "clusters": [{"name": "fake", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
+        "users": [{"name": "agent", "user": {"token": "secret"}}],
+    }
+    (tmp_path / "kubeconfig").write_text(json.dumps(config))
+    with Client(kubeconfig=tmp_path / "kubeconfig", context="named") as client:
+        assert client.namespace == "other"
+        assert client.tools()
+    assert server.authorization == "Bearer secret"
+
+
+def test_an_empty_script_is_sent(client):
+    assert client.start("python", script="", stdin="data").raw["spec"]["call"] == {"script": "", "stdin": "data"}
+
+
+def test_map_adds_a_calls_own_files_and_variables_to_the_shared(client):
+    own = {"files": {"solution.py": ""}, "env": {"B": "own"}}
+    [result] = client.map("python", [own], files={"tests.py": ""}, env={"A": "shared", "B": "shared"})
+    sent = result.raw["spec"]["call"]
+    assert [file["name"] for file in sent["files"]] == ["solution.py", "tests.py"]
+    assert [variable["value"] for variable in sent["env"]] == ["shared", "own"]
 
 
 def test_an_empty_name_does_not_delete_the_collection(client, server):
