@@ -158,9 +158,9 @@ func startTimedOut(o *observed, obstacle plan.Failure, now time.Time) step {
 
 func receipt(o *observed) *v1alpha1.Receipt {
 	container := sandbox.ToolStatus(o.pod)
-	network := v1alpha1.SocketsDenied
+	network := v1alpha1.IsolationSocketsDenied
 	if o.plan.Network != nil {
-		network = v1alpha1.PolicyVerified
+		network = v1alpha1.IsolationPolicyVerified
 	}
 	return &v1alpha1.Receipt{
 		PodName:            o.pod.Name,

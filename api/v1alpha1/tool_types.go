@@ -46,8 +46,8 @@ type ToolType string
 
 // The types of Tool.
 const (
-	Function    ToolType = "Function"
-	Interpreter ToolType = "Interpreter"
+	ToolTypeFunction    ToolType = "Function"
+	ToolTypeInterpreter ToolType = "Interpreter"
 )
 
 // ToolSpec defines a tool.

@@ -113,6 +113,7 @@ type OutputFile struct {
 	// +optional
 	MediaType string `json:"mediaType,omitempty"`
 	// Base64 is the content. It is absent when the file is empty, or did not fit in limits.output.
+	// Go clients hold it decoded.
 	// +optional
 	Base64 []byte `json:"base64,omitempty"`
 }

@@ -79,8 +79,8 @@ type Isolation string
 
 // The kinds of isolation.
 const (
-	SocketsDenied  Isolation = "SocketsDenied"
-	PolicyVerified Isolation = "PolicyVerified"
+	IsolationSocketsDenied  Isolation = "SocketsDenied"
+	IsolationPolicyVerified Isolation = "PolicyVerified"
 )
 
 // Decision is what became of a request to the egress proxy.

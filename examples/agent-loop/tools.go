@@ -29,7 +29,7 @@ func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
 	box := &toolbox{cell: cell, byName: map[string]v1alpha1.Tool{}}
 	for _, tool := range tools {
 		schema := tool.Spec.InputSchema
-		if tool.Spec.Type == v1alpha1.Interpreter {
+		if tool.Spec.Type == v1alpha1.ToolTypeInterpreter {
 			schema = []byte(scriptSchema)
 		} else if len(schema) == 0 {
 			schema = []byte(`{"type": "object", "properties": {}}`)
@@ -52,7 +52,7 @@ func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMess
 		return "There is no such tool.", nil
 	}
 	call := client.Call{Tool: tool.Name, Input: arguments}
-	if tool.Spec.Type == v1alpha1.Interpreter {
+	if tool.Spec.Type == v1alpha1.ToolTypeInterpreter {
 		var parsed struct{ Script string }
 		if valid := json.Unmarshal(arguments, &parsed) == nil && parsed.Script != ""; !valid {
 			return `The arguments must be a JSON object with the string "script".`, nil

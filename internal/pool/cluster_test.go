@@ -60,7 +60,7 @@ func newFullCluster(t *testing.T, size int) *cluster {
 func (c *cluster) setImage(image string) {
 	c.tool = &v1alpha1.Tool{
 		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: "tool"},
-		Spec:       v1alpha1.ToolSpec{Type: v1alpha1.Interpreter, Sandbox: v1alpha1.Sandbox{Image: image, Command: []string{"sh"}}},
+		Spec:       v1alpha1.ToolSpec{Type: v1alpha1.ToolTypeInterpreter, Sandbox: v1alpha1.Sandbox{Image: image, Command: []string{"sh"}}},
 	}
 	var refusal *plan.Failure
 	if c.goal.Plan, refusal = plan.ForTool(c.tool, nil); refusal != nil {

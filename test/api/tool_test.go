@@ -58,7 +58,7 @@ func TestToolKeepsItsSchemaAndDefaultsToAFunction(t *testing.T) {
 	if err := server.Get(t.Context(), client.ObjectKeyFromObject(object), &tool); err != nil {
 		t.Fatal(err)
 	}
-	if tool.Spec.Type != v1alpha1.Function || string(tool.Spec.InputSchema) != schema {
+	if tool.Spec.Type != v1alpha1.ToolTypeFunction || string(tool.Spec.InputSchema) != schema {
 		t.Errorf("stored a %q with the schema %s", tool.Spec.Type, tool.Spec.InputSchema)
 	}
 }

@@ -526,8 +526,9 @@ spec:
                     directory.
                   properties:
                     base64:
-                      description: Base64 is the content. It is absent when the file
-                        is empty, or did not fit in limits.output.
+                      description: |-
+                        Base64 is the content. It is absent when the file is empty, or did not fit in limits.output.
+                        Go clients hold it decoded.
                       format: byte
                       type: string
                     mediaType:
