@@ -31,14 +31,17 @@ func refusal(reason v1alpha1.Reason, err error) *sdk.CallToolResult {
 }
 
 func (o offer) answer(result *client.Result, stderrTailBytes int) *sdk.CallToolResult {
+	// An Interpreter's stderr comes from the model's own code. A Function's is its author's log, and can hold a Secret.
+	if !o.interpreter {
+		stderrTailBytes = 0
+	}
 	view := result.View(client.WithStderrTail(stderrTailBytes))
 	answer := &sdk.CallToolResult{IsError: !result.Succeeded()}
 	if answer.IsError || view.Output == "" {
 		answer.Content = append(answer.Content, text(view.String()))
 	} else {
 		answer.Content = append(answer.Content, text(view.Output))
-		// A Function's stderr is its author's log, but an Interpreter's comes from the model's own code.
-		if view.Message != "" || (o.interpreter && view.Stderr != "") {
+		if view.Message != "" || view.Stderr != "" {
 			view.Output = ""
 			answer.Content = append(answer.Content, text(view.String()))
 		}

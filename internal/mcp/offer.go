@@ -24,7 +24,7 @@ type offer struct {
 }
 
 func newOffer(tool *v1alpha1.Tool) offer {
-	o := offer{name: tool.Name, description: tool.Spec.Description, interpreter: tool.Spec.Type == v1alpha1.Interpreter}
+	o := offer{name: tool.Name, description: tool.Spec.Description, interpreter: tool.Spec.Type == v1alpha1.ToolTypeInterpreter}
 	switch input := readSchema(tool.Spec.InputSchema); {
 	case o.interpreter:
 		o.input = interpreterSchema()

@@ -21,7 +21,7 @@ import (
 
 // Options adjust a server.
 type Options struct {
-	// StderrTailBytes is how much of the end of stderr a model sees, scrubbed. Zero shows none.
+	// StderrTailBytes is how much of the end of an Interpreter's stderr a model sees, scrubbed. Zero shows none.
 	StderrTailBytes int
 	// Version is reported to the MCP client.
 	Version string
@@ -127,7 +127,9 @@ func (s *server) add(serving context.Context, o offer) (added bool) {
 			return refusal(v1alpha1.ReasonInvalidInput, err), nil
 		}
 		result, err := s.client.Run(ctx, call)
-		if err != nil {
+		if errors.Is(err, client.ErrInvalidCall) {
+			return refusal(v1alpha1.ReasonInvalidInput, err), nil
+		} else if err != nil {
 			return refusal(reasonNoResult, err), nil
 		}
 		return o.answer(result, s.options.StderrTailBytes), nil

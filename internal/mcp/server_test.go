@@ -22,7 +22,7 @@ func function(name, input, output string) (tool v1alpha1.Tool) {
 
 func interpreter() v1alpha1.Tool {
 	tool := function("t", "", "")
-	tool.Spec.Type = v1alpha1.Interpreter
+	tool.Spec.Type = v1alpha1.ToolTypeInterpreter
 	return tool
 }
 
@@ -84,6 +84,7 @@ func TestCalls(t *testing.T) {
 			interpreter(), printed(""), `{"args":["a"],"files":[{"base64":"eA==","name":"f"},{"base64":"/w==","name":"g"}],"script":"s","stdin":"i"}`, false, []string{"Completed"},
 		},
 		{"an unknown argument is explained", `{"code":"s"}`, interpreter(), printed(""), "", true, []string{"InvalidInput", "the arguments are script"}},
+		{"a call that is too large is bad input", `{"script":"` + strings.Repeat("x", v1alpha1.MaxCallBytes+1) + `"}`, interpreter(), printed(""), "", true, []string{"InvalidInput", "192 KiB"}},
 		{"a file needs content", `{"files":[{"name":"f"}]}`, interpreter(), printed(""), "", true, []string{"text and base64"}},
 		{
 			"files come back by their content", `{}`, interpreter(),
@@ -91,7 +92,7 @@ func TestCalls(t *testing.T) {
 			"", false, []string{`"mimeType":"image/png"`, `"text":"words"`, `"blob":"/w=="`, "did not fit"},
 		},
 		{
-			"a failure has its reason and a scrubbed stderr", `{}`, plain,
+			"a failure has its reason and a scrubbed stderr", `{}`, interpreter(),
 			v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit, Stderr: "oops in /usr/lib/a.py"},
 			"", true, []string{"NonZeroExit", `oops in \u003cpath`},
 		},
@@ -114,6 +115,18 @@ func TestCalls(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAFunctionsStderrNeverReachesTheModel(t *testing.T) {
+	for _, status := range []v1alpha1.ToolExecutionStatus{printed(""), printed("{}"), {Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit}} {
+		status.Stderr = "the password is hunter2"
+		for shown, tool := range map[bool]v1alpha1.Tool{false: function("t", "", ""), true: interpreter()} {
+			result, err := start(t, status, tool).session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t"})
+			if err != nil || strings.Contains(encode(result), "hunter2") != shown {
+				t.Errorf("a Tool of type %q gave %s, %v", tool.Spec.Type, encode(result), err)
+			}
+		}
 	}
 }
 

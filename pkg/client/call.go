@@ -25,6 +25,7 @@ type Call struct {
 	Tool    string
 	Sandbox *v1alpha1.Sandbox
 
+	// Script is left out when empty, and an interpreter then runs its stdin. Send "\n" for an empty program.
 	Script string
 	Args   []string
 	// Input is encoded as JSON and sent as stdin, where Kubernetes cannot rewrite it. A json.RawMessage goes as it is.
@@ -103,6 +104,9 @@ func (call Call) spec() (spec v1alpha1.Call, _ error) {
 	}
 
 	// JSON would replace other bytes in silence.
+	if call.Sandbox != nil && !utf8.ValidString(strings.Join(call.Sandbox.Command, " ")) {
+		return spec, errors.New("the sandbox's command must be UTF-8 text")
+	}
 	texts := map[string][]string{"script": {call.Script}, "stdin": {stdin}, "args": call.Args}
 	for _, name := range slices.Sorted(maps.Keys(call.Env)) {
 		spec.Env = append(spec.Env, v1alpha1.EnvVar{Name: name, Value: new(call.Env[name])})

@@ -19,6 +19,7 @@ import (
 var (
 	ErrNotInstalled = errors.New("the cluster has no Toolcell CRDs; install Toolcell, or check kubectl's context")
 	ErrNoManager    = errors.New("no Toolcell manager took the execution up; check that Deployment toolcell-manager in toolcell-system runs, and serves this namespace")
+	ErrInvalidCall  = errors.New("the call is not valid")
 	ErrDeleted      = errors.New("the execution was deleted before it finished")
 )
 
@@ -46,6 +47,11 @@ func (c *Client) explain(err error) error {
 type explained struct{ error }
 
 func (e explained) Unwrap() error { return e.error }
+
+// invalidCall is ErrInvalidCall, in the words of its cause.
+type invalidCall struct{ error }
+
+func (e invalidCall) Unwrap() []error { return []error{ErrInvalidCall, e.error} }
 
 // deniedByRBAC tells a missing role from a quota or an admission policy, which are Forbidden too.
 func deniedByRBAC(status metav1.Status) bool {

@@ -19,17 +19,18 @@ import (
 const cleanupTimeout = 5 * time.Second
 
 // Run creates an execution and returns its result. If ctx ends first, or no manager takes the execution up, it
-// cancels it. If only DeleteAfterReading fails, it returns the result along with the error.
+// cancels it. Once the execution exists, an error comes with the last state seen, whose Name serves for Wait.
 func (c *Client) Run(ctx context.Context, call Call) (*Result, error) {
 	started, err := c.Start(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.follow(ctx, started, nil)
+	var result *Result
+	_, err = c.follow(ctx, started, func(latest *Result) { result = latest })
 	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	if err != nil {
-		return nil, c.abandon(cleanup, started.Name, err)
+		return result, c.abandon(cleanup, started.Name, err)
 	}
 	if call.DeleteAfterReading {
 		err = c.Delete(cleanup, result.Name)
@@ -53,7 +54,7 @@ func (c *Client) abandon(ctx context.Context, name string, why error) error {
 func (c *Client) Start(ctx context.Context, call Call) (*Result, error) {
 	execution, err := call.execution(c.namespace)
 	if err != nil {
-		return nil, err
+		return nil, invalidCall{err}
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -81,6 +82,9 @@ func (c *Client) Start(ctx context.Context, call Call) (*Result, error) {
 	})
 	if err == nil {
 		return created, nil
+	}
+	if apierrors.IsInvalid(err) {
+		return nil, invalidCall{err}
 	}
 	if inDoubt && !apierrors.IsAlreadyExists(err) {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)

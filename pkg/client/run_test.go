@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
@@ -60,6 +61,7 @@ func TestRunAgainstAnUnreliableServer(t *testing.T) {
 		{name: "so does one between watches", steps: []step{accepted, dropped, {"GET", refuse(apierrors.NewNotFound(executionResource, "x"))}}, is: client.ErrDeleted},
 		{name: "a successor's result is not returned", steps: []step{accepted, dropped, {"GET", asNamesake}}, is: client.ErrDeleted},
 		{name: "an unknown resource means no CRDs", steps: []step{{"POST", func(x exchange) { http.NotFound(x, nil) }}}, is: client.ErrNotInstalled},
+		{name: "what the API server finds invalid is a bad call", steps: []step{{"POST", refuse(apierrors.NewInvalid(schema.GroupKind{}, "x", nil))}}, is: client.ErrInvalidCall},
 		{name: "a missing role is named", steps: []step{{"POST", noRole}}, says: "toolcell-agent to it in namespace agents"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -92,8 +94,9 @@ func TestRunCancelsWhenTheContextEnds(t *testing.T) {
 			if during == "POST" {
 				steps = []step{{"POST", func(x exchange) { cancel(); asStored(x) }}, cancellation(t)}
 			}
-			if _, err := scripted(t, steps...).Run(ctx, client.Call{Tool: "python"}); !errors.Is(err, context.Canceled) {
-				t.Fatalf("got %v", err)
+			last, err := scripted(t, steps...).Run(ctx, client.Call{Tool: "python"})
+			if !errors.Is(err, context.Canceled) || !strings.HasPrefix(last.Name, "python-") {
+				t.Fatalf("got %v and %v", last, err)
 			}
 		})
 	}
@@ -118,11 +121,25 @@ func TestBadCallsAreNotSent(t *testing.T) {
 		"exactly one": {},
 		"not both":    {Tool: "f", Input: 1, Stdin: "1"},
 		"UTF-8":       {Tool: "f", Stdin: "\xff"},
+		"command":     {Sandbox: &v1alpha1.Sandbox{Command: []string{"echo", "\xff"}}},
 		"192 KiB":     {Tool: "f", Files: map[string][]byte{"a": make([]byte, v1alpha1.MaxCallBytes+1)}},
 	} {
-		if _, err := scripted(t).Run(t.Context(), call); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := scripted(t).Run(t.Context(), call); !errors.Is(err, client.ErrInvalidCall) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
+	}
+}
+
+func TestWatchToolsOutlastsCredentialsThatAreRenewed(t *testing.T) {
+	listed := step{"GET", func(x exchange) {
+		x.send(map[string]string{"apiVersion": v1alpha1.GroupVersion.String(), "kind": "ToolList"})
+	}}
+	expired := step{"GET", refuse(apierrors.NewUnauthorized("expired"))}
+	c := scripted(t, listed, dropped, expired, listed, dropped, expired, expired)
+	c.RetryTimeout = 0
+	lists := 0
+	if err := c.WatchTools(t.Context(), func([]v1alpha1.Tool) { lists++ }); !apierrors.IsUnauthorized(err) || lists != 2 {
+		t.Fatalf("got %v after %d lists", err, lists)
 	}
 }
 

@@ -2,6 +2,9 @@ package client
 
 import (
 	"context"
+	"errors"
+	"net/url"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
@@ -32,6 +35,7 @@ func (c *Client) listTools(ctx context.Context) (list v1alpha1.ToolList, _ error
 // WatchTools calls changed with the namespace's Tools, at once and then whenever one is added, removed or has its
 // spec edited; sometimes also when nothing has changed. It returns when ctx ends, or on an error that will not pass.
 func (c *Client) WatchTools(ctx context.Context, changed func([]v1alpha1.Tool)) error {
+	var doubted time.Time
 	for first := true; ; first = false {
 		list, err := c.listTools(ctx)
 		if err == nil {
@@ -40,10 +44,21 @@ func (c *Client) WatchTools(ctx context.Context, changed func([]v1alpha1.Tool)) 
 		} else if first {
 			return err
 		}
-		if err != nil && !transient(err) && !apierrors.IsResourceExpired(err) && ctx.Err() == nil {
+		pause := 5 * firstDelay
+		switch {
+		case err == nil || transient(err) || apierrors.IsResourceExpired(err) || ctx.Err() != nil:
+			doubted = time.Time{}
+		// Credentials that worked may have expired, or their plugin failed once. The next request renews them.
+		case !apierrors.IsUnauthorized(err) && !errors.As(err, new(*url.Error)):
 			return err
+		case doubted.IsZero():
+			doubted = time.Now()
+		case time.Since(doubted) > c.RetryTimeout:
+			return err
+		default:
+			pause = longestDelay
 		}
-		if err := sleep(ctx, 5*firstDelay); err != nil {
+		if err := sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
