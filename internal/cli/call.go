@@ -64,6 +64,12 @@ func (f *callFlags) build(cmd *cobra.Command, args []string) (client.Call, error
 	if min(f.call.Timeout, f.call.StartTimeout, f.call.QueueTimeout) < 0 {
 		return f.call, errors.New("a timeout must be positive")
 	}
+	if cmd.Flags().Changed("ttl") && f.call.TTL == 0 {
+		return f.call, errors.New("--ttl 0 would not leave time to read the result; give 1s or more, or -1s to keep it")
+	}
+	if cmd.Flags().Changed("filename") && f.scriptFile == "" {
+		return f.call, errors.New("--filename is empty")
+	}
 	if cmd.Flags().Changed("input") {
 		if !json.Valid([]byte(f.input)) {
 			return f.call, errors.New("--input is not JSON; send other text with --stdin")
@@ -83,6 +89,10 @@ func (f *callFlags) build(cmd *cobra.Command, args []string) (client.Call, error
 	go func() { done <- f.read(&call, cmd.InOrStdin()) }()
 	select {
 	case err := <-done:
+		// With no script at all, an interpreter would run its stdin.
+		if call.Script == "" && (cmd.Flags().Changed("code") || f.scriptFile != "") {
+			call.Script = "\n"
+		}
 		return call, err
 	case <-cmd.Context().Done():
 		return f.call, context.Cause(cmd.Context())

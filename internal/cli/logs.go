@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/toolcell/toolcell/pkg/client"
+)
 
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
@@ -12,15 +16,16 @@ func (a *app) logsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			var result *client.Result
 			if follow {
-				_, err := a.newLive().follow(cmd.Context(), c, args[0])
-				return err
+				result, err = a.newLive().follow(cmd.Context(), c, args[0])
+			} else if result, err = c.Get(cmd.Context(), args[0]); err == nil {
+				err = a.newLive().show(result)
 			}
-			result, err := c.Get(cmd.Context(), args[0])
-			if err != nil {
-				return err
+			if err == nil && result.SafeToRetry() {
+				a.say("the tool never ran: %s", outcome(&result.Status))
 			}
-			return a.newLive().show(result)
+			return err
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "Go on until the execution has finished")

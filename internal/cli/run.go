@@ -34,6 +34,9 @@ func (a *app) runCommand() *cobra.Command {
   kubectl toolcell run --image busybox --memory 64Mi -- uname -a`,
 		ValidArgsFunction: a.completeTools, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.managerTimeout <= 0 {
+				return errors.New("--manager-timeout must be above zero")
+			}
 			call, err := f.build(cmd, args)
 			if err != nil {
 				return err

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
@@ -81,18 +82,47 @@ func TestFlagsBecomeTheCall(t *testing.T) {
 	}
 }
 
+func TestAnEmptyScriptIsStillAScript(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--code=", "--filename=-"} {
+		s := serve(t, status{})
+		plugin(t.Context(), t, s.url, Environment{In: strings.NewReader("")}, "run", "python", "-d", flag)
+		if (<-s.created).Spec.Call.Script == nil {
+			t.Errorf("%s sent no script", flag)
+		}
+	}
+}
+
+func TestLogsSaysWhyThereAreNone(t *testing.T) {
+	t.Parallel()
+	refused := status{
+		Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonToolNotFound,
+		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionStarted, Status: metav1.ConditionFalse}},
+	}
+	for _, args := range []string{"logs call", "logs -f call"} {
+		got := plugin(t.Context(), t, serve(t, refused).url, Environment{}, strings.Fields(args)...)
+		if got != (ending{0, "", "toolcell: the tool never ran: ToolNotFound\n"}) {
+			t.Errorf("%s: got %#v", args, got)
+		}
+	}
+}
+
 func TestMistakesCreateNothing(t *testing.T) {
 	t.Parallel()
 	for args, remedy := range map[string]string{
-		"run":                     "name one Tool",
-		"run --image img":         "command after --",
-		"run python --memory 1Gi": "use --image",
-		"run python --input {":    "not JSON",
-		"run python -e A":         "NAME=VALUE",
-		"run python -o wide":      "json or yaml",
-		"run python -i":           "192 KiB",
-		"run python -i -f -":      "not both",
-		"rnu":                     "unknown command",
+		"run":                            "name one Tool",
+		"run --image img":                "command after --",
+		"run python --memory 1Gi":        "use --image",
+		"run python --input {":           "not JSON",
+		"run python -e A":                "NAME=VALUE",
+		"run python -o wide":             "json or yaml",
+		"run python -i":                  "192 KiB",
+		"run python -i -f -":             "not both",
+		"run python --ttl 0":             "1s or more",
+		"run python --filename=":         "is empty",
+		"run python --manager-timeout 0": "above zero",
+		"verify --image=":                "is empty",
+		"rnu":                            "unknown command",
 	} {
 		t.Run(args+" is refused", func(t *testing.T) {
 			t.Parallel()

@@ -33,6 +33,9 @@ func (a *app) verifyCommand() *cobra.Command {
 			if len(args) > 0 && o.image != "" {
 				return errors.New("give a TOOL or --image, but not both")
 			}
+			if cmd.Flags().Changed("image") && o.image == "" {
+				return errors.New("--image is empty")
+			}
 			if o.startTimeout <= 0 {
 				return errors.New("--start-timeout must be above zero")
 			}
@@ -103,7 +106,7 @@ func toolsToVerify(ctx context.Context, v *verify.Verifier, names []string, o ve
 	}
 	if o.image == "" {
 		tools, err := v.Client.Tools(ctx)
-		tools = slices.DeleteFunc(tools, func(tool v1alpha1.Tool) bool { return tool.Labels[verify.Label] != "" })
+		tools = slices.DeleteFunc(tools, verify.Temporary)
 		if err != nil || len(tools) > 0 {
 			return tools, err
 		}

@@ -120,7 +120,7 @@ func weighNetwork(status v1alpha1.ToolExecutionStatus, networked bool) (Verdict,
 	switch {
 	case !networked:
 		return Passed, "no IP sockets"
-	case status.Receipt.Network != v1alpha1.PolicyVerified:
+	case status.Receipt.Network != v1alpha1.IsolationPolicyVerified:
 		return Unchecked, "the receipt does not say that the NetworkPolicy was verified"
 	case !slices.ContainsFunc(status.Egress, func(e v1alpha1.Egress) bool { return e.Decision == v1alpha1.DecisionDenied }):
 		return Unchecked, "the proxy's refusal is not in status.egress"

@@ -15,7 +15,7 @@ const valid = `{"valid":true,"amount":33554432}` + "\n"
 
 func ended(reason v1alpha1.Reason, stdout string) attempt {
 	return attempt{status: v1alpha1.ToolExecutionStatus{
-		Reason: reason, Stdout: stdout, Receipt: &v1alpha1.Receipt{Network: v1alpha1.PolicyVerified},
+		Reason: reason, Stdout: stdout, Receipt: &v1alpha1.Receipt{Network: v1alpha1.IsolationPolicyVerified},
 		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionStarted, Status: metav1.ConditionTrue}},
 	}}
 }
@@ -79,4 +79,15 @@ func FuzzLastReport(f *testing.F) {
 			t.Errorf("got %+v, want the last line alone", got)
 		}
 	})
+}
+
+func TestALabelDoesNotExemptATool(t *testing.T) {
+	var tool v1alpha1.Tool
+	tool.Labels, tool.Spec.Sandbox.Command = map[string]string{Label: "true"}, []string{"python3"}
+	if Temporary(tool) {
+		t.Error("a Tool with code of its own would go unchecked")
+	}
+	if tool.Spec = probeSpec(tool.Spec); !Temporary(tool) {
+		t.Error("a Verifier's own Tool would be checked")
+	}
 }

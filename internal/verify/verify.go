@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -122,7 +123,7 @@ func (v *Verifier) run(ctx context.Context, call client.Call, name, argument str
 func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
 	spec := v1alpha1.ToolSpec{
 		Description: "A temporary Tool of kubectl toolcell verify. Do not call it.",
-		Type:        v1alpha1.Interpreter, Sandbox: tool.Sandbox, Pod: tool.Pod,
+		Type:        v1alpha1.ToolTypeInterpreter, Sandbox: tool.Sandbox, Pod: tool.Pod,
 	}
 	spec.Sandbox.Command = []string{runnerPath, probe.Role}
 	// Filling a large memory limit takes time, so the probes get the longer of the default and the Tool's.
@@ -130,6 +131,11 @@ func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
 		spec.TimeoutSeconds = tool.TimeoutSeconds
 	}
 	return spec
+}
+
+// Temporary says that a Tool is one that a Verifier made. The label alone must not exempt a Tool from its checks.
+func Temporary(tool v1alpha1.Tool) bool {
+	return tool.Labels[Label] != "" && slices.Equal(tool.Spec.Sandbox.Command, probeSpec(tool.Spec).Sandbox.Command)
 }
 
 func argumentsFor(spec v1alpha1.ToolSpec, first attempt) (map[string]string, error) {
