@@ -27,8 +27,8 @@ func imageMatches(pattern, image string) (bool, error) {
 	}
 
 	path := reference.Path(want)
-	if strings.HasPrefix(path, "library/"+wildcard) && !strings.Contains(pattern, "library/") {
-		path = strings.TrimPrefix(path, "library/") // The whole of Docker Hub, not only its official images.
+	if path == "library/"+wildcard && !strings.Contains(pattern, "library/") {
+		path = wildcard // The whole of Docker Hub, not only its official images.
 	}
 	if !glob(strings.ToLower(reference.Domain(want)), strings.ToLower(reference.Domain(got))) || !glob(path, reference.Path(got)) {
 		return false, nil

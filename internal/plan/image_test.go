@@ -21,6 +21,7 @@ func TestImagePatterns(t *testing.T) {
 		"a port is part of the registry":     {"r.example:5000/*", []string{"r.example:5000/a"}, []string{"r.example/a", "r.example:5001/a"}},
 		"Docker Hub is more than library":    {"docker.io/*", []string{"python", "a/b"}, []string{"r.example/a"}},
 		"library is the official images":     {"docker.io/library/*", []string{"python"}, []string{"a/b"}},
+		"so is a short name with a star":     {"*-tools", []string{"db-tools"}, []string{"anyone/db-tools"}},
 		"a tag proves nothing by a digest":   {"python:3.*", []string{"python:3.12"}, []string{"python", "python:2.7", "python:3.12" + digest}},
 		"no tag is latest":                   {"python:latest", []string{"python"}, []string{"python" + digest}},
 		"any tag includes a digest":          {"python:*", []string{"python", "python" + digest}, []string{"pythonx"}},

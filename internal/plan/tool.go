@@ -43,7 +43,7 @@ func fromTool(tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
 // addTool's errors begin with the field at fault.
 func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 	spec := tool.Spec
-	p.ToolGeneration, p.Function = max(tool.Generation, 1), spec.Type != v1alpha1.Interpreter
+	p.ToolGeneration, p.Function = max(tool.Generation, 1), spec.Type != v1alpha1.ToolTypeInterpreter
 	p.Script, p.InputSchema, p.OutputSchema = spec.Script, spec.InputSchema, spec.OutputSchema
 	p.TimeoutSeconds = ptr.Deref(spec.TimeoutSeconds, p.TimeoutSeconds)
 	p.Shape.Pod = spec.Pod
@@ -67,7 +67,7 @@ func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 		case strings.HasPrefix(variable.Name, "KUBERNETES_") || variable.Name == wire.PodUIDVariable:
 			return fmt.Errorf("env[%d].name: the runner drops %s; choose another name", i, variable.Name)
 		default:
-			p.Shape.Secrets = append(p.Shape.Secrets, variable)
+			p.Env, p.Shape.Secrets = append(p.Env, variable.Name), append(p.Shape.Secrets, variable)
 		}
 	}
 	if err := checkPod(spec.Pod, p.Shape.Limits); err != nil {

@@ -68,7 +68,7 @@ func TestCallsToATool(t *testing.T) {
 func TestAFunctionRunsItsOwnScriptOnExactInput(t *testing.T) {
 	job, refusal := callTool(t, `{script: code, timeoutSeconds: 90, inputSchema: {}, env: [{name: A, value: $(B)}, {name: B, valueFrom: {}}]}`, `{stdin: "1.0"}`)
 	if refusal != nil || !slices.Equal(job.Argv, []string{"python3", "script"}) || string(job.Files[0].Data) != "code" ||
-		string(job.Stdin) != "1.0" || !slices.Equal(job.Env, []string{"A=$(B)"}) || job.TimeoutMillis != 90000 {
+		string(job.Stdin) != "1.0" || !slices.Equal(job.Env, []string{"A=$(B)", "B"}) || job.TimeoutMillis != 90000 {
 		t.Errorf("got %+v, %v", job, refusal)
 	}
 }

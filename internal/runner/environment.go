@@ -9,10 +9,10 @@ import (
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
-// environment layers the tool's variables: the container's own, then the runner's, then the job's.
-func environment(container []string, job *wire.Job) []string {
+// environment layers the tool's variables: the container's own, then the proxy's and the runner's, then the job's.
+func environment(container, proxy []string, job *wire.Job) []string {
 	values := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	for _, variable := range container {
+	for _, variable := range slices.Concat(container, proxy) {
 		name, value, _ := strings.Cut(variable, "=")
 		if !strings.HasPrefix(name, "KUBERNETES_") && name != wire.PodUIDVariable {
 			values[name] = value
@@ -30,8 +30,11 @@ func environment(container []string, job *wire.Job) []string {
 	}
 
 	for _, variable := range job.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		values[name] = value
+		if name, value, literal := strings.Cut(variable, "="); literal {
+			values[name] = value
+		} else if i := slices.IndexFunc(container, func(own string) bool { return strings.HasPrefix(own, name+"=") }); i >= 0 {
+			values[name] = container[i][len(name)+1:]
+		}
 	}
 	var variables []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {

@@ -253,7 +253,10 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 				return
 			}
 			answer := unreachable()
-			if sent == nil && r.Context().Err() == nil {
+			if r.Context().Err() != nil {
+				answer.Header.Set(wire.WhyHeader, "the tool did not wait for the answer, and the request may have arrived")
+			}
+			if sent == nil {
 				g.tallies.count(r.URL.Host, answer.Header)
 			}
 			http.Error(w, "Toolcell: "+answer.Header.Get(wire.WhyHeader), answer.StatusCode)

@@ -133,3 +133,17 @@ func TestAProxyThatHangsUpIsAFailure(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestARequestThatTheToolGivesUpOnIsTallied(t *testing.T) {
+	arrived := make(chan struct{})
+	g, finish := testGateway(t, func(_ http.ResponseWriter, r *http.Request) {
+		close(arrived)
+		<-r.Context().Done()
+	})
+	conn := send(t, g.address, "POST http://a.test/ HTTP/1.1\r\nHost: a.test\r\nContent-Length: 0\r\n\r\n")
+	<-arrived
+	conn.Close()
+	if got := finish().Tallies; len(got) != 1 || got[0].Decision != wire.Failed || !strings.Contains(got[0].Why, "may have arrived") {
+		t.Errorf("got %+v", got)
+	}
+}

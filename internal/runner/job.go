@@ -38,7 +38,7 @@ func run(ctx context.Context, job *wire.Job, tool *process, seal *seal, out *emi
 		defer gateway.close()
 		spec.TCPFamily, proxyVariables = family, gateway.variables()
 	}
-	spec.Env = environment(append(os.Environ(), proxyVariables...), job)
+	spec.Env = environment(os.Environ(), proxyVariables, job)
 
 	stdout := capture(tool.stdout, wire.Stdout, job.Limits.OutputBytes, out)
 	stderr := capture(tool.stderr, wire.Stderr, job.Limits.OutputBytes, out)

@@ -28,7 +28,8 @@ type Order struct {
 
 // Job is a call, ready to run.
 type Job struct {
-	Argv  []string `json:"argv"`
+	Argv []string `json:"argv"`
+	// Env holds NAME=value, or a bare NAME for a variable that keeps the container's value, as a Secret must.
 	Env   []string `json:"env,omitempty"`
 	Stdin []byte   `json:"stdin,omitempty"`
 	Files []File   `json:"files,omitempty"`

@@ -1,0 +1,29 @@
+package runner
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+func TestASecretOutranksTheRunnersVariables(t *testing.T) {
+	got := environment([]string{"USER=secret", "HOME=/root", "HTTP_PROXY=image"}, []string{"HTTP_PROXY=gateway"}, &wire.Job{Env: []string{"USER", "OPTIONAL"}})
+	for _, want := range []string{"USER=secret", "HOME=/tmp", "HTTP_PROXY=gateway"} {
+		if !slices.Contains(got, want) || slices.Contains(got, "OPTIONAL=") {
+			t.Errorf("got %q, want %s, and no variable for a Secret that is absent", got, want)
+		}
+	}
+}
+
+func TestEveryProxyVariableIsSet(t *testing.T) {
+	got := environment(nil, (&gateway{address: "127.0.0.1:9"}).variables(), &wire.Job{})
+	for _, want := range []string{
+		"HTTP_PROXY=http://127.0.0.1:9", "http_proxy=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9", "https_proxy=http://127.0.0.1:9",
+		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "NODE_USE_ENV_PROXY=1",
+	} {
+		if !slices.Contains(got, want) {
+			t.Errorf("%q lacks %s", got, want)
+		}
+	}
+}
