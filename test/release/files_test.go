@@ -43,6 +43,7 @@ func TestFiles(t *testing.T) {
 		"pull secrets reach the Pods":                        {set: "images.pullSecrets={login}", want: "- name: login"},
 		"a misspelt value is refused":                        {set: "manager.replica=3", refusal: "replica"},
 		"namespaces cannot be set apart from their rights":   {set: "manager.flags.namespaces=a", refusal: "set namespaces in place of"},
+		"the canary cannot leave its NetworkPolicy":          {set: "proxy.flags.canary-port=4000", refusal: "names that port"},
 		"Toolcell's own namespace cannot be served":          {set: "namespaces={own}", refusal: "own namespace"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,12 @@
     {{- fail (printf "set %s in place of manager.flags.%s" $value $flag) }}
   {{- end }}
 {{- end }}
+{{- /* A canary that the proxy's own NetworkPolicy blocks would make every Pod seem sealed. */ -}}
+{{- range list "canary-port" "metrics-port" }}
+  {{- if hasKey ($.Values.proxy.flags | default dict) . }}
+    {{- fail (printf "proxy.flags.%s cannot be set: the proxy's NetworkPolicy names that port" .) }}
+  {{- end }}
+{{- end }}
 
 {{- range include "toolcell.objects" (dict "root" . "part" "default") | fromJsonArray }}
   {{- $id := printf "%s/%s" .kind .metadata.name }}
