@@ -87,3 +87,17 @@ func TestTimers(t *testing.T) {
 		})
 	}
 }
+
+func TestAFullQuotaIsTriedAgainWithoutABackOff(t *testing.T) {
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	o := &observed{
+		execution: &v1alpha1.ToolExecution{Status: v1alpha1.ToolExecutionStatus{AdmissionTime: new(metav1.NewTime(start))}},
+		obstacle:  sandbox.Waiting(v1alpha1.ReasonQuotaExceeded, "ResourceQuota tight"),
+	}
+	for _, waited := range []time.Duration{0, 4 * time.Minute} {
+		now := start.Add(waited)
+		if waiting, ok := next(o, now).(wait); !ok || !waiting.until.After(now) || waiting.until.After(now.Add(time.Second)) {
+			t.Errorf("after %v, got %+v", waited, waiting)
+		}
+	}
+}

@@ -225,7 +225,7 @@ func pick[T any](w *world, among []T) (choice T) {
 func (w *world) register(warm int32) {
 	tool := &v1alpha1.Tool{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "agents", Name: toolName, Generation: 1},
-		Spec:       v1alpha1.ToolSpec{Type: v1alpha1.Interpreter, Sandbox: v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}}, Warm: warm},
+		Spec:       v1alpha1.ToolSpec{Type: v1alpha1.ToolTypeInterpreter, Sandbox: v1alpha1.Sandbox{Image: "python", Command: []string{"python3"}}, Warm: warm},
 	}
 	w.identify(tool)
 	w.put(tool)

@@ -131,7 +131,7 @@ curl -s -w '%%{http_connect}\n' %s || true`, urls[0], urls[1], urls[2], urls[3])
 			execution := w.ns.Run(t, call.Allow(w.api.Host))
 			harness.Expect(t, execution).Completed().Stdout(page+page+"403\n403\n").
 				MessageHas(w.other.Host+":80 denied").MessageHas(w.other.Host+":443 denied").
-				That(execution.Status.Receipt.Network == v1alpha1.PolicyVerified, "a verified policy")
+				That(execution.Status.Receipt.Network == v1alpha1.IsolationPolicyVerified, "a verified policy")
 			tallied(t, execution, harness.WebPageBytes,
 				w.api.Host+":80 Allowed 1", w.api.Host+":443 Allowed 1", w.other.Host+":80 Denied 1", w.other.Host+":443 Denied 1")
 			neverAsked(t, w.other, "/denied")

@@ -36,7 +36,7 @@ func TestReceiptDescribesTheRun(t *testing.T) {
 		RunnerInstance: got.RunnerInstance, PlanSHA256: got.PlanSHA256,
 		InputSHA256:    sha256Hex([]byte(canonicalCall)),
 		Limits:         v1alpha1.Limits{CPU: "500m", Memory: "128Mi", Scratch: "64Mi", Processes: new(int32(64)), Output: "256Ki"},
-		TimeoutSeconds: 200, Start: v1alpha1.StartCold, Network: v1alpha1.SocketsDenied,
+		TimeoutSeconds: 200, Start: v1alpha1.StartCold, Network: v1alpha1.IsolationSocketsDenied,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("receipt (-want +got):\n%s", diff)

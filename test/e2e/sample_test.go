@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,7 +12,7 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-const helloSample = "../../config/samples/hello.yaml"
+const helloSample = samples + "hello.yaml"
 
 var restricted = map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
 
@@ -33,6 +36,30 @@ func TestSampleRunsOnce(t *testing.T) {
 			if diff := cmp.Diff(first, ns.Get(t, "hello")); diff != "" {
 				t.Errorf("the execution changed after the second apply:\n%s", diff)
 			}
+		})
+	}
+}
+
+func TestSamplesSurviveAnEditor(t *testing.T) {
+	t.Parallel()
+	for name, save := range map[string]func(string) string{
+		"CRLF and a BOM": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+		"a leading separator and no final newline": func(text string) string { return "---\n" + strings.TrimSuffix(text, "\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ns := harness.NewNamespace(t)
+			for _, sample := range []string{"hello.yaml", "db-query.yaml", "db-query-call.yaml"} {
+				text, err := os.ReadFile(samples + sample)
+				saved := filepath.Join(t.TempDir(), sample)
+				if err := errors.Join(err, os.WriteFile(saved, []byte(save(string(text))), 0o600)); err != nil {
+					t.Fatal(err)
+				}
+				ns.Kubectl(t, "apply", "-f", saved)
+			}
+			ns.Kubectl(t, "wait", "tex", "--all", "--for=condition=Finished", "--timeout=2m")
+			harness.Expect(t, ns.Get(t, "hello")).Completed().Stdout("42\n")
+			harness.Expect(t, ns.Get(t, "best-sellers")).Completed().Stdout(bestSellers)
 		})
 	}
 }

@@ -19,12 +19,13 @@ func TestFunctionReadsItsSecret(t *testing.T) {
 	const token = "made-up-$(HOME)-token"
 	ns := harness.NewNamespace(t, restricted)
 	ns.Kubectl(t, "create", "secret", "generic", "api", "--from-literal=token="+token)
-	tool := harness.ShellTool().Function(harness.ShellHold + `echo "$PLAIN"; printf %s "$TOKEN" | sha256sum`).InputSchema(anyObject).Timeout(300)
-	tool.Spec.Env = []v1alpha1.ToolEnvVar{{Name: "PLAIN", Value: "$$ $(TOKEN)"}, {Name: "TOKEN", ValueFrom: &v1alpha1.EnvSource{
+	// The runner has a value of its own for USER, which the Secret must outrank.
+	tool := harness.ShellTool().Function(harness.ShellHold + `echo "$PLAIN"; printf %s "$USER" | sha256sum`).InputSchema(anyObject).Timeout(300)
+	tool.Spec.Env = []v1alpha1.ToolEnvVar{{Name: "PLAIN", Value: "$$ $(USER)"}, {Name: "USER", ValueFrom: &v1alpha1.EnvSource{
 		SecretKeyRef: corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "api"}, Key: "token"},
 	}}}
 	held := ns.Hold(t, harness.Call(ns.CreateTool(t, tool)).Input("{}"))
-	harness.Expect(t, held.Release(t)).Completed().Stdout("$$ $(TOKEN)\n" + sha256Hex([]byte(token)) + "  -\n")
+	harness.Expect(t, held.Release(t)).Completed().Stdout("$$ $(USER)\n" + sha256Hex([]byte(token)) + "  -\n")
 	if strings.Contains(held.Pod.String()+ns.Kubectl(t, "get", "tex,tools,events", "-o=json"), token) {
 		t.Error("the Secret's value can be read outside the Secret")
 	}

@@ -16,24 +16,26 @@ const samples = "../../config/samples/"
 func TestInterpreterSamples(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t, restricted)
-	ns.Kubectl(t, "apply", "-f", samples+"python.yaml", "-f", samples+"shell.yaml")
+	ns.Kubectl(t, "apply", "-f", samples+"python.yaml", "-f", samples+"shell.yaml", "-f", samples+"plot.yaml")
 	ns.Kubectl(t, "wait", "tool/python", "tool/shell", "--for=condition=Ready", "--timeout=2m")
 	plot := ns.Create(t, harness.Call("python").Script("import matplotlib.pyplot as p\np.plot([1, 2])\np.savefig('a.png')\nprint(6*7)"))
 	shell := ns.Create(t, harness.Call("shell").Script(`echo $1 $A; sort - more`).Args("arg").Env("A", "env").Stdin("b\n").File("more", "a\n"))
 	harness.Expect(t, ns.Wait(t, plot)).Completed().Stdout("42\n").Files("a.png")
 	harness.Expect(t, ns.Wait(t, shell)).Completed().Stdout("arg env\na\nb\n")
+	harness.Expect(t, ns.Wait(t, "plot")).Completed().Files("plot.png")
 }
 
 func sqlQuery(sql string) *harness.Builder {
 	return harness.Call("db-query").Input(fmt.Sprintf(`{"query": %q}`, sql))
 }
 
+const bestSellers = `{"rows": [{"name": "mug", "sold": 10}, {"name": "kettle", "sold": 3}], "truncated": true}` + "\n"
+
 func TestDatabaseSample(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t, restricted)
 	ns.Kubectl(t, "apply", "-f", samples+"db-query.yaml", "-f", samples+"db-query-call.yaml")
-	harness.Expect(t, ns.Wait(t, "best-sellers")).Completed().
-		Stdout(`{"rows": [{"name": "mug", "sold": 10}, {"name": "kettle", "sold": 3}], "truncated": true}` + "\n")
+	harness.Expect(t, ns.Wait(t, "best-sellers")).Completed().Stdout(bestSellers)
 
 	longest := fmt.Sprintf("%-1024s", "SELECT count(*) AS n FROM products")
 	t.Run("a query of 1,024 characters runs", func(t *testing.T) {

@@ -157,7 +157,7 @@ func TestWarmToolWithNetwork(t *testing.T) {
 
 	execution := ns.Run(t, harness.Call(tool).Script(`wget -qO- http://$1/bytes/7 | wc -c; wget -qO- http://$1:8080/`).Args(web.Host))
 	harness.Expect(t, execution).Failed(v1alpha1.ReasonNonZeroExit).Stdout("7\n").StderrHas("403").Start(v1alpha1.StartWarm).
-		That(execution.Status.Receipt.Network == v1alpha1.PolicyVerified, "a receipt that says PolicyVerified").
+		That(execution.Status.Receipt.Network == v1alpha1.IsolationPolicyVerified, "a receipt that says PolicyVerified").
 		That(len(execution.Status.Egress) == 2, "a tally for each port")
 }
 

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,7 +58,7 @@ func (ns *Namespace) MutatePods(t testing.TB, patch string) {
 	if _, err := ns.TryKubectl(string(certificate)+string(key), "exec", "-i", pod.Name, "--", "sh", "-c", "cat >/tmp/new && mv /tmp/new /tmp/tls.pem"); err != nil {
 		t.Fatal(err)
 	}
-	createForTest(t, &admissionv1.MutatingWebhookConfiguration{
+	CreateForTest(t, &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: ns.Name},
 		Webhooks: []admissionv1.MutatingWebhook{{
 			Name:                    "test.toolcell.dev",
@@ -81,7 +80,7 @@ func (ns *Namespace) MutatePods(t testing.TB, patch string) {
 // RefusePods has a ValidatingAdmissionPolicy refuse each new Pod of the namespace, and returns once it does.
 func (ns *Namespace) RefusePods(t testing.TB, message string) {
 	t.Helper()
-	createForTest(t, &admissionv1.ValidatingAdmissionPolicy{
+	CreateForTest(t, &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: ns.Name},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &admissionv1.MatchResources{
@@ -91,7 +90,7 @@ func (ns *Namespace) RefusePods(t testing.TB, message string) {
 			Validations: []admissionv1.Validation{{Expression: "false", Message: message}},
 		},
 	})
-	createForTest(t, &admissionv1.ValidatingAdmissionPolicyBinding{
+	CreateForTest(t, &admissionv1.ValidatingAdmissionPolicyBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: ns.Name},
 		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: ns.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
 	})
@@ -112,17 +111,4 @@ func (ns *Namespace) dryRunPod(t testing.TB) (*corev1.Pod, error) {
 	pod := BarePod(BusyboxImage, "true")
 	pod.Namespace, pod.Labels = ns.Name, map[string]string{"dry-run": "true"}
 	return pod, Client(t).Create(t.Context(), pod, client.DryRunAll)
-}
-
-// createForTest creates an object that the deletion of a namespace would leave behind.
-func createForTest(t testing.TB, object client.Object) {
-	t.Helper()
-	if err := Client(t).Create(t.Context(), object); err != nil {
-		t.Fatalf("creating a %T: %v", object, err)
-	}
-	t.Cleanup(func() {
-		if err := Client(t).Delete(context.Background(), object); err != nil {
-			t.Errorf("deleting a %T: %v", object, err)
-		}
-	})
 }

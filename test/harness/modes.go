@@ -11,7 +11,7 @@ import (
 // gives each finished execution to a subtest that is named after its mode.
 func (ns *Namespace) InEveryMode(t *testing.T, b *Builder) (check func(func(*testing.T, *v1alpha1.ToolExecution))) {
 	t.Helper()
-	networks := []v1alpha1.Isolation{v1alpha1.SocketsDenied, v1alpha1.PolicyVerified}
+	networks := []v1alpha1.Isolation{v1alpha1.IsolationSocketsDenied, v1alpha1.IsolationPolicyVerified}
 	waits := []func() []*v1alpha1.ToolExecution{ns.ColdAndWarm(t, b), ns.ColdAndWarm(t, (&Builder{*b.DeepCopy()}).Allow())}
 	return func(each func(*testing.T, *v1alpha1.ToolExecution)) {
 		t.Helper()

@@ -24,12 +24,12 @@ func ShellTool() *ToolBuilder { return interpreter(Shell("")) }
 func PythonTool() *ToolBuilder { return interpreter(Python("")) }
 
 func interpreter(like *Builder) *ToolBuilder {
-	return &ToolBuilder{v1alpha1.Tool{Spec: v1alpha1.ToolSpec{Type: v1alpha1.Interpreter, Sandbox: *like.Spec.Sandbox}}}
+	return &ToolBuilder{v1alpha1.Tool{Spec: v1alpha1.ToolSpec{Type: v1alpha1.ToolTypeInterpreter, Sandbox: *like.Spec.Sandbox}}}
 }
 
 // Function makes the Tool a Function with a script of its own.
 func (b *ToolBuilder) Function(script string) *ToolBuilder {
-	b.Spec.Type, b.Spec.Script = v1alpha1.Function, &script
+	b.Spec.Type, b.Spec.Script = v1alpha1.ToolTypeFunction, &script
 	return b
 }
 

@@ -38,7 +38,7 @@ func shellTool(ns *harness.Namespace, name string) *v1alpha1.Tool {
 	return &v1alpha1.Tool{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: name},
 		Spec: v1alpha1.ToolSpec{
-			Type:    v1alpha1.Interpreter,
+			Type:    v1alpha1.ToolTypeInterpreter,
 			Sandbox: v1alpha1.Sandbox{Image: harness.BusyboxImage, Command: []string{"sh"}},
 		},
 	}
@@ -117,7 +117,7 @@ func TestWritingAToolTakesTheRightToCreatePods(t *testing.T) {
 	ns, ctx := harness.NewNamespace(t), t.Context()
 	author, editor := ns.Account(t, "toolcell-author").Client, ns.Account(t, "toolcell-author", "edit").Client
 	tool := shellTool(ns, "shell")
-	tool.Spec.Type, tool.Spec.InputSchema = v1alpha1.Function, []byte(`{"properties":{"a":{"maxLength":1}}}`)
+	tool.Spec.Type, tool.Spec.InputSchema = v1alpha1.ToolTypeFunction, []byte(`{"properties":{"a":{"maxLength":1}}}`)
 
 	forbidden(t, author.Create(ctx, tool.DeepCopy()), policy)
 	admitted(t, editor.Create(ctx, tool))

@@ -118,7 +118,7 @@ func TestProbesFailOnlyInASandbox(t *testing.T) {
 		for i, p := range probes {
 			t.Run(p.name, func(t *testing.T) {
 				want := p.want
-				if execution.Status.Receipt.Network == v1alpha1.PolicyVerified {
+				if execution.Status.Receipt.Network == v1alpha1.IsolationPolicyVerified {
 					want = cmp.Or(withNetwork[p.name], want)
 				}
 				if !slices.Contains(strings.Split(want, "|"), answers[i]) {

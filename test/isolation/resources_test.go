@@ -92,13 +92,33 @@ func TestThreadsAreLimitedPerExecution(t *testing.T) {
 	checkControl(t, ns, startThreads, "201\n", "200")
 }
 
-// The runner and the Pod's pause container have the tool's UID, and Linux counts threads per UID.
+// The runner has the tool's UID, and Linux counts threads per UID.
 func TestToolGetsAllOfItsProcessLimit(t *testing.T) {
 	t.Parallel()
 	call := harness.Python(startThreads).Args("200").Limits(v1alpha1.Limits{Processes: new(int32(4))})
 	for _, execution := range harness.NewNamespace(t).ColdAndWarm(t, call)() {
 		harness.Expect(t, execution).Completed().Stdout(threadRefused + "4\n")
 	}
+}
+
+// The kernel's count of the times that it held the tool back shows the limit, however busy the node is.
+func TestCPUIsLimited(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	const spin = `
+import glob, re, time
+def throttled():
+    stats = open((glob.glob('/sys/fs/cgroup/cpu.stat') or ['/sys/fs/cgroup/cpu/cpu.stat'])[0]).read()
+    return int(re.search(r'nr_throttled (\d+)', stats)[1])
+before, end = throttled(), time.process_time() + 0.3
+while time.process_time() < end and throttled() == before: pass
+print(throttled() > before)
+`
+	check := ns.InEveryMode(t, harness.Python(spin).Limits(v1alpha1.Limits{CPU: "100m"}))
+	checkControl(t, ns, spin, "False\n")
+	check(func(t *testing.T, execution *v1alpha1.ToolExecution) {
+		harness.Expect(t, execution).Completed().Stdout("True\n")
+	})
 }
 
 func TestTimeIsLimited(t *testing.T) {

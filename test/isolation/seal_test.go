@@ -71,7 +71,7 @@ func TestToolWithNetworkConnectsToNothingDirectly(t *testing.T) {
 			receipt := execution.Status.Receipt
 			completed.
 				That(everyTarget(execution.Status.Stdout, "blocked", receipt.KubeletCheckWaived), "every target blocked").
-				That(receipt.Network == v1alpha1.PolicyVerified, "a receipt that says PolicyVerified")
+				That(receipt.Network == v1alpha1.IsolationPolicyVerified, "a receipt that says PolicyVerified")
 		}
 	}
 

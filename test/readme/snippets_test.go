@@ -66,7 +66,7 @@ func runYAML(t *testing.T, snippet string) string {
 }
 
 func runPython(t *testing.T, snippet string) string {
-	return shell(t, `PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=clients/python/src:clients/python python3 -c "$1"`, snippet)
+	return shell(t, `PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=clients/python/src python3 -c "$1"`, snippet)
 }
 
 func runGo(t *testing.T, snippet string) string {
