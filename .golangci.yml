@@ -35,6 +35,14 @@ linters:
             - github.com/toolcell/toolcell/internal/relay
             - github.com/toolcell/toolcell/internal/hostrule
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        schema:
+          files: ["**/internal/schema/*.go", "!$test"]
+          deny: [{pkg: github.com/toolcell/toolcell}]
+        telemetry:
+          files: ["**/internal/telemetry/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/toolcell/toolcell/api]
+          deny: [{pkg: github.com/toolcell/toolcell}]
         plan:
           files: ["**/internal/plan/*.go", "!$test"]
           deny: [{pkg: github.com/toolcell/toolcell/internal/result}]
@@ -51,7 +59,10 @@ linters:
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
         link:
           files: ["**/internal/link/*.go", "!$test"]
-          deny: [{pkg: github.com/toolcell/toolcell/internal/pool}, {pkg: github.com/toolcell/toolcell/internal/queue}]
+          deny:
+            - pkg: github.com/toolcell/toolcell/internal/pool
+            - pkg: github.com/toolcell/toolcell/internal/queue
+            - pkg: github.com/toolcell/toolcell/internal/telemetry
         components:
           files: ["**/internal/{link,pool,queue}/*.go", "!$test"]
           deny:

@@ -113,6 +113,8 @@ generate: $(CODEGEN)/.done $(CLIENTS)/.done ## Regenerate deep-copy code, CRDs, 
 			> config/chart/generated/$$part.yaml; \
 	done
 	$(CODEGEN)/bin/crd-ref-docs --log-level=ERROR --config=hack/api-docs.yaml --source-path=api --renderer=markdown --output-path=docs/api.md
+	@# It prints a CEL rule on a list's items as a Go struct.
+	sed -i -E 's#items:XValidation: [^|]*<nil>.. <br />##' docs/api.md
 
 .PHONY: dist
 dist: bin/dist $(CLIENTS)/.done ## Write the files of a release to dist/
@@ -134,7 +136,7 @@ lint: linters ## Check the Go and Python code, and the workflows
 
 # What each provider needs before the cluster can start.
 .PHONY: parts parts-node parts-kind
-parts: bin/kubectl $(if $(wildcard cmd/kubectl-toolcell/*.go),bin/kubectl-toolcell) $(PYTHON_IMAGE)/.compiled $(POSTGRES_IMAGE)/.done
+parts: bin/kubectl bin/kubectl-toolcell $(PYTHON_IMAGE)/.compiled $(POSTGRES_IMAGE)/.done
 	@hack/need-packages.sh busybox=busybox-static
 parts-node: parts $(ETCD)/bin/etcd $(addsuffix /.done,$(KUBERNETES) $(NODE_PARTS) $(CONTAINERD) $(KUBE_ROUTER))
 	@hack/need-packages.sh ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux
