@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/openai/openai-go/v3"
-
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
 )
@@ -18,13 +16,16 @@ const scriptSchema = `{"type": "object", "required": ["script"], "properties": {
 type toolbox struct {
 	cell   *client.Client
 	byName map[string]v1alpha1.Tool
-	offers []openai.ChatCompletionToolUnionParam
+	offers []object
 }
 
 func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
 	tools, err := cell.Tools(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if len(tools) == 0 {
+		return nil, fmt.Errorf("namespace %s has no Tools; apply config/samples/python.yaml", cell.Namespace())
 	}
 	box := &toolbox{cell: cell, byName: map[string]v1alpha1.Tool{}}
 	for _, tool := range tools {
@@ -36,11 +37,8 @@ func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
 		}
 		// A function's name may have no dot, and a Tool's no underscore.
 		name := strings.ReplaceAll(tool.Name, ".", "_")
-		function := openai.FunctionDefinitionParam{Name: name, Description: openai.String(tool.Spec.Description)}
-		if err := json.Unmarshal(schema, &function.Parameters); err != nil {
-			return nil, fmt.Errorf("the input schema of %s: %w", tool.Name, err)
-		}
-		box.byName[name], box.offers = tool, append(box.offers, openai.ChatCompletionFunctionTool(function))
+		function := object{"name": name, "description": tool.Spec.Description, "parameters": json.RawMessage(schema)}
+		box.byName[name], box.offers = tool, append(box.offers, object{"type": "function", "function": function})
 	}
 	return box, nil
 }

@@ -29,12 +29,15 @@ func builtExample(t *testing.T, name string) string {
 func scriptedModel(t *testing.T, key string, calls ...[2]string) *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
-			Messages []struct{ Role, Content string }
-			Tools    json.RawMessage
+			Messages []struct {
+				Role, Content string
+				Call          string `json:"tool_call_id"`
+			}
+			Tools json.RawMessage
 		}
 		body, _ := io.ReadAll(r.Body)
-		if err := json.Unmarshal(body, &request); err != nil || r.Header.Get("Authorization") != "Bearer "+key {
-			t.Errorf("a request without the key, or unreadable: %v", err)
+		if err := json.Unmarshal(body, &request); err != nil || r.Header.Get("Authorization") != "Bearer "+key || r.URL.Path != "/v1/chat/completions" {
+			t.Errorf("a request for %s without the key, or unreadable: %v", r.URL, err)
 		}
 		for _, part := range []string{`"name":"python"`, `"name":"db-query"`, "read-only SQLite", `"max_rows"`} {
 			if !strings.Contains(string(request.Tools), part) {
@@ -43,7 +46,7 @@ func scriptedModel(t *testing.T, key string, calls ...[2]string) *httptest.Serve
 		}
 		var replies []string
 		for _, m := range request.Messages {
-			if m.Role == "tool" {
+			if m.Role == "tool" && m.Call == fmt.Sprint(len(replies)) {
 				replies = append(replies, m.Content)
 			}
 		}
