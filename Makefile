@@ -6,8 +6,9 @@ SHELL := bash
 MAKEFLAGS += --no-print-directory
 
 # The same settings for every build, so that tools, tests and images share one build cache.
+# The binaries are stripped and lint runs vet, so debug data and go test's own vet would only cost time.
 export CGO_ENABLED := 0
-export GOFLAGS := -buildvcs=false -trimpath
+export GOFLAGS := -buildvcs=false -trimpath -gcflags=all=-dwarf=false -vet=off
 
 include hack/tools.mk
 

@@ -12,11 +12,12 @@ $$($(1))/.done:
 	rm -rf $$(@D) && micromamba create -q -y -p $$(@D) --override-channels -c conda-forge $(4) $(3) && touch $$@
 endef
 
-# $(call go-tools,VARIABLE,name[,flags]) builds the tools of the module hack/tools/name.
+# $(call go-tools,VARIABLE,name[,flags]) builds the tools of the module hack/tools/name. codegen and
+# kube-router require the project's versions of the libraries that they share with it, so that those compile once.
 define go-tools
 $(1) := $(CACHE)/$(2)-$(firstword $(shell cat hack/tools/$(2)/go.mod | cksum))
 $$($(1))/.done:
-	GOBIN=$$(@D)/bin go -C hack/tools/$(2) install -ldflags='-s -w' $(3) tool && touch $$@
+	GOGC=400 GOBIN=$$(@D)/bin go -C hack/tools/$(2) install -ldflags='-s -w' $(3) tool && touch $$@
 endef
 
 $(eval $(call conda-tools,CLIENTS,clients,kubernetes-client=1.34.3 kubernetes-helm=4.2.0 kustomize=5.8.1))
