@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"encoding/json"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -111,6 +112,11 @@ type ToolSpec struct {
 	// Pod holds settings of the Pod that only a Tool may choose.
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
+}
+
+// HasSecrets says whether the tool is given a Secret, which its stderr could then hold.
+func (s *ToolSpec) HasSecrets() bool {
+	return slices.ContainsFunc(s.Env, func(variable ToolEnvVar) bool { return variable.ValueFrom != nil })
 }
 
 // ToolEnvVar is an environment variable, with a literal value or one from a Secret.

@@ -61,5 +61,8 @@ func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMess
 	if err != nil {
 		return "", err
 	}
+	if tool.Spec.HasSecrets() {
+		return result.View().String(), nil
+	}
 	return result.View(client.WithStderrTail(2000)).String(), nil
 }

@@ -31,8 +31,9 @@ func refusal(reason v1alpha1.Reason, err error) *sdk.CallToolResult {
 }
 
 func (o offer) answer(result *client.Result, stderrTailBytes int) *sdk.CallToolResult {
-	// An Interpreter's stderr comes from the model's own code. A Function's is its author's log, and can hold a Secret.
-	if !o.interpreter {
+	// An Interpreter's stderr comes from the model's own code. A Function's is its author's log, and is shown only to
+	// explain a failure.
+	if o.hasSecrets || (!o.interpreter && result.Succeeded()) {
 		stderrTailBytes = 0
 	}
 	view := result.View(client.WithStderrTail(stderrTailBytes))

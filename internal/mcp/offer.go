@@ -17,14 +17,15 @@ type object = map[string]any
 
 // offer is a Tool as an MCP client sees it.
 type offer struct {
-	name, description     string
-	input, output         object
-	interpreter           bool
-	wrapInput, wrapOutput bool
+	name, description       string
+	input, output           object
+	interpreter, hasSecrets bool
+	wrapInput, wrapOutput   bool
 }
 
 func newOffer(tool *v1alpha1.Tool) offer {
 	o := offer{name: tool.Name, description: tool.Spec.Description, interpreter: tool.Spec.Type == v1alpha1.ToolTypeInterpreter}
+	o.hasSecrets = tool.Spec.HasSecrets()
 	switch input := readSchema(tool.Spec.InputSchema); {
 	case o.interpreter:
 		o.input = interpreterSchema()

@@ -21,7 +21,7 @@ import (
 
 // Options adjust a server.
 type Options struct {
-	// StderrTailBytes is how much of the end of an Interpreter's stderr a model sees, scrubbed. Zero shows none.
+	// StderrTailBytes is how much of the end of stderr a model sees, scrubbed. Zero shows none.
 	StderrTailBytes int
 	// Version is reported to the MCP client.
 	Version string

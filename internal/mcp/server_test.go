@@ -118,15 +118,27 @@ func TestCalls(t *testing.T) {
 	}
 }
 
-func TestAFunctionsStderrNeverReachesTheModel(t *testing.T) {
-	for _, status := range []v1alpha1.ToolExecutionStatus{printed(""), printed("{}"), {Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit}} {
-		status.Stderr = "the password is hunter2"
-		for shown, tool := range map[bool]v1alpha1.Tool{false: function("t", "", ""), true: interpreter()} {
-			result, err := start(t, status, tool).session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t"})
-			if err != nil || strings.Contains(encode(result), "hunter2") != shown {
-				t.Errorf("a Tool of type %q gave %s, %v", tool.Spec.Type, encode(result), err)
+func TestWhoseStderrReachesTheModel(t *testing.T) {
+	plain, trusted := function("t", "", ""), function("t", "", "")
+	trusted.Spec.Env = []v1alpha1.ToolEnvVar{{Name: "PASSWORD", ValueFrom: &v1alpha1.EnvSource{}}}
+	failed := v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit}
+	for name, c := range map[string]struct {
+		tool   v1alpha1.Tool
+		status v1alpha1.ToolExecutionStatus
+		shown  bool
+	}{
+		"an Interpreter's does":             {interpreter(), printed("42"), true},
+		"a Function's does after a failure": {plain, failed, true},
+		"but not after a silent success":    {plain, printed(""), false},
+		"and never if it holds a Secret":    {trusted, failed, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.status.Stderr = "a line of the log"
+			result, err := start(t, c.status, c.tool).session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t"})
+			if err != nil || strings.Contains(encode(result), c.status.Stderr) != c.shown {
+				t.Errorf("got %s, %v", encode(result), err)
 			}
-		}
+		})
 	}
 }
 
