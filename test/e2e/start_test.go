@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
@@ -71,7 +73,21 @@ func TestQuotaOfOnePodServesTwentyExecutions(t *testing.T) {
 	setQuota(t, ns, "pods=1")
 	var names []string
 	for i := range 20 {
-		names = append(names, ns.Create(t, harness.Shell(fmt.Sprint("echo ", i))))
+		call := harness.Shell(fmt.Sprint("echo ", i))
+		call.Spec.Call.StartTimeoutSeconds = new(int32(900))
+		names = append(names, ns.Create(t, call))
+	}
+	// A quota serves them in no set order, so each wait is for one more, whichever it is.
+	for want := range names {
+		harness.Eventually(t, func() error {
+			var all v1alpha1.ToolExecutionList
+			err := harness.Client(t).List(t.Context(), &all, client.InNamespace(ns.Name))
+			finished := slices.DeleteFunc(all.Items, func(e v1alpha1.ToolExecution) bool { return !e.Status.Finished() })
+			if err == nil && len(finished) <= want {
+				err = fmt.Errorf("only %d have finished", len(finished))
+			}
+			return err
+		})
 	}
 	for i, name := range names {
 		harness.Expect(t, ns.Wait(t, name)).Completed().Stdout(fmt.Sprintln(i))
