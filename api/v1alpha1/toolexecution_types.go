@@ -62,9 +62,13 @@ type ToolExecutionSpec struct {
 	// +optional
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
 
+	// On Kubernetes 1.32, CEL finds a call with a null input unequal even to itself, which would refuse every status
+	// write. So when both are such calls, the rule below compares their other fields, as lists: the API server finds
+	// no bound for the cost of comparing optional values one by one.
+
 	// Call is what this execution brings. Its script, arguments, input, environment and files may total 192 KiB.
 	// +kubebuilder:default={}
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || (self != self && oldSelf != oldSelf && [dyn(self.?script), dyn(self.?args), dyn(self.?stdin), dyn(self.?files), dyn(self.?filesFrom), dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds), dyn(self.?startTimeoutSeconds), dyn(self.?queueTimeoutSeconds)] == [dyn(oldSelf.?script), dyn(oldSelf.?args), dyn(oldSelf.?stdin), dyn(oldSelf.?files), dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs), dyn(oldSelf.?env), dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds), dyn(oldSelf.?queueTimeoutSeconds)])",message="cannot change; create another ToolExecution"
 	// +optional
 	Call Call `json:"call"`
 

@@ -1,6 +1,10 @@
 package api
 
 import (
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -47,6 +51,23 @@ func TestInputOfEveryTypeIsKeptAndFixed(t *testing.T) {
 				wantRefusal(t, server.Update(t.Context(), changed), "spec.call", "cannot change")
 			}
 		})
+	}
+}
+
+// KUBERNETES_VERSION=1.32.3 reaches the part of the rule that names each field.
+func TestEveryFieldBesideANullInputIsFixed(t *testing.T) {
+	crd, err := os.ReadFile("../../config/crd/bases/toolcell.dev_toolexecutions.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for field := range reflect.TypeFor[v1alpha1.Call]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name != "input" && !regexp.MustCompile(`oldSelf\.\?`+name+`\b`).Match(crd) {
+			t.Errorf("the rule that fixes a call leaves out %s", name)
+		}
+	}
+	for _, patch := range []string{"script: b", "script: null", "args: [a]", "files: [{name: a, text: a}]", "timeoutSeconds: 6", "input: 1"} {
+		wantRefusal(t, patchSpec(t, createExecution(t, withCall("input: null, script: a")), "call: {"+patch+"}"), "cannot change")
 	}
 }
 

@@ -226,7 +226,14 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: cannot change; create another ToolExecution
-                  rule: self == oldSelf
+                  rule: self == oldSelf || (self != self && oldSelf != oldSelf &&
+                    [dyn(self.?script), dyn(self.?args), dyn(self.?stdin), dyn(self.?files),
+                    dyn(self.?filesFrom), dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds),
+                    dyn(self.?startTimeoutSeconds), dyn(self.?queueTimeoutSeconds)]
+                    == [dyn(oldSelf.?script), dyn(oldSelf.?args), dyn(oldSelf.?stdin),
+                    dyn(oldSelf.?files), dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs),
+                    dyn(oldSelf.?env), dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds),
+                    dyn(oldSelf.?queueTimeoutSeconds)])
                 - message: script, stdin and files may total 192 KiB; put large data
                     in the image or in a Tool's data volume
                   rule: '(has(self.script) ? size(self.script) : 0) + (has(self.stdin)
