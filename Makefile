@@ -62,7 +62,8 @@ down: bin/cluster ## Remove the development cluster
 .PHONY: test
 test: ## Run the unit, end-to-end, isolation, fault and release tests
 	@$(MAKE) test-unit
-	@$(MAKE) -j1 test-e2e test-isolation test-faults test-release
+	@# The faults come first: they mostly wait, and CI lints in that time.
+	@$(MAKE) -j1 test-faults test-e2e test-isolation test-release
 
 .PHONY: test-unit
 test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node

@@ -37,7 +37,7 @@ func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
 		}
 		// A function's name may have no dot, and a Tool's no underscore.
 		name := strings.ReplaceAll(tool.Name, ".", "_")
-		function := object{"name": name, "description": tool.Spec.Description, "parameters": json.RawMessage(schema)}
+		function := object{"name": name, "description": tool.Spec.Description, "parameters": schema}
 		box.byName[name], box.offers = tool, append(box.offers, object{"type": "function", "function": function})
 	}
 	return box, nil

@@ -34,10 +34,13 @@ func withServer(run func()) (err error) {
 		CRDDirectoryPaths: []string{"../../config/crd/bases"}, ErrorIfCRDPathMissing: true, UseExistingCluster: new(false),
 	}
 	config, err := environment.Start()
+	// A start that fails at the CRDs leaves the server running.
+	if config != nil {
+		defer func() { err = errors.Join(err, environment.Stop()) }()
+	}
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, environment.Stop()) }()
 	scheme := runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return err
