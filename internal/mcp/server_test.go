@@ -92,7 +92,7 @@ func TestCalls(t *testing.T) {
 			"", false, []string{`"mimeType":"image/png"`, `"text":"words"`, `"blob":"/w=="`, "did not fit"},
 		},
 		{
-			"a failure has its reason and a scrubbed stderr", `{}`, interpreter(),
+			"a failure has its reason and a scrubbed stderr", `{}`, plain,
 			v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit, Stderr: "oops in /usr/lib/a.py"},
 			"", true, []string{"NonZeroExit", `oops in \u003cpath`},
 		},

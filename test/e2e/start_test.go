@@ -73,9 +73,7 @@ func TestQuotaOfOnePodServesTwentyExecutions(t *testing.T) {
 	setQuota(t, ns, "pods=1")
 	var names []string
 	for i := range 20 {
-		call := harness.Shell(fmt.Sprint("echo ", i))
-		call.Spec.Call.StartTimeoutSeconds = new(int32(900))
-		names = append(names, ns.Create(t, call))
+		names = append(names, ns.Create(t, harness.Shell(fmt.Sprint("echo ", i))))
 	}
 	// A quota serves them in no set order, so each wait is for one more, whichever it is.
 	for want := range names {
