@@ -36,6 +36,9 @@ type Sandbox struct {
 	RuntimeClassName string `json:"runtimeClassName,omitempty"`
 }
 
+// MaxOutputBytes is the most that limits.output can be.
+const MaxOutputBytes = 1 << 20
+
 // Limits are amounts of the resources that an execution uses.
 type Limits struct {
 	// CPU is a number of cores, such as 500m, 0.5 or 2. A sandbox has 500m by default.

@@ -112,6 +112,10 @@ type OutputFile struct {
 	// MediaType is guessed from the content and the name.
 	// +optional
 	MediaType string `json:"mediaType,omitempty"`
+	// Executable says whether the file's owner could execute it. filesFrom keeps that, and takes a file without
+	// this field for executable.
+	// +optional
+	Executable *bool `json:"executable,omitempty"`
 	// Base64 is the content. It is absent when the file is empty, or did not fit in limits.output.
 	// Go clients hold it decoded.
 	// +optional
