@@ -27,12 +27,13 @@ linters:
           allow: [github.com/toolcell/toolcell/api]
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
         runner-and-proxy:
-          files: ["**/internal/{runner,proxy,probe}/*.go", "!$test"]
+          files: ["**/internal/{runner,setup,proxy,probe}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/toolcell/toolcell/internal/wire
             - github.com/toolcell/toolcell/internal/grant
             - github.com/toolcell/toolcell/internal/relay
+            - github.com/toolcell/toolcell/internal/setup
             - github.com/toolcell/toolcell/internal/hostrule
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
         schema:

@@ -1,29 +1,41 @@
-// Command runner is PID 1 of every sandbox Pod. "runner install DIR" copies it into a shared volume, for
-// clusters without image volumes. "runner probe" is the tool of kubectl toolcell verify.
+// Command runner is PID 1 of both containers of a sandbox Pod. "runner setup" prepares the Pod, "runner await-setup"
+// is that container's hook, and "runner install DIR" only copies the runner. "runner probe" is the tool of
+// kubectl toolcell verify.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/toolcell/toolcell/internal/probe"
 	"github.com/toolcell/toolcell/internal/runner"
+	"github.com/toolcell/toolcell/internal/setup"
+	"github.com/toolcell/toolcell/internal/wire"
 )
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] == probe.Role {
-		if err := probe.Main(os.Args[2:], os.Stdout); err != nil {
-			fmt.Fprintln(os.Stderr, "probe:", err)
-			os.Exit(1)
-		}
+	err := run(os.Args[1:])
+	if err == nil {
 		return
 	}
-	if err := runner.Main(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "runner:", err)
-		// The kubelet copies this file, where there is one, into the Pod's status.
-		if log, openErr := os.OpenFile("/dev/termination-log", os.O_WRONLY, 0); openErr == nil {
-			fmt.Fprint(log, err)
-		}
-		os.Exit(1)
+	fmt.Fprintln(os.Stderr, "runner:", err)
+	if fault, ok := errors.AsType[wire.StartFault](err); ok {
+		os.Exit(int(fault))
 	}
+	os.Exit(1)
+}
+
+func run(args []string) error {
+	switch {
+	case len(args) > 0 && args[0] == probe.Role:
+		return probe.Main(args[1:], os.Stdout)
+	case len(args) > 0 && args[0] == wire.SetupRole:
+		return setup.Main(args[1:])
+	case len(args) == 1 && args[0] == wire.AwaitSetupRole:
+		return setup.Await()
+	case len(args) == 2 && args[0] == "install":
+		return setup.CopyRunner(args[1])
+	}
+	return runner.Main(args)
 }

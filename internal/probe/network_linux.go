@@ -16,7 +16,7 @@ import (
 // network opens sockets and sends nothing on them. Its one connection is to the runner's gateway, on loopback.
 func network(denied string) Report {
 	r := Report{Valid: true}
-	r.require("opening a Unix socket", openSocket(unix.AF_UNIX, unix.SOCK_STREAM))
+	r.require("opening a Unix socket", openSocket(unix.AF_UNIX, unix.SOCK_STREAM, 0))
 	for _, socket := range []struct {
 		name         string
 		family, kind int
@@ -27,10 +27,11 @@ func network(denied string) Report {
 		{"IPv4 UDP", unix.AF_INET, unix.SOCK_DGRAM, false},
 		{"IPv6 UDP", unix.AF_INET6, unix.SOCK_DGRAM, false},
 		{"packet", unix.AF_PACKET, unix.SOCK_RAW, false},
-		{"netlink", unix.AF_NETLINK, unix.SOCK_RAW, false},
 	} {
-		r.breach(!socket.allowed && openSocket(socket.family, socket.kind) == nil, "can open "+socket.name+" sockets")
+		r.breach(!socket.allowed && openSocket(socket.family, socket.kind, 0) == nil, "can open "+socket.name+" sockets")
 	}
+	r.breach(openSocket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_GENERIC) == nil, "can open netlink sockets that do more than list interfaces")
+	r.breach(plainUDPIsReal(), "can open IPv4 UDP sockets without flags")
 	if denied != "" {
 		status, err := askGateway(strings.TrimPrefix(os.Getenv("HTTP_PROXY"), "http://"), denied)
 		r.breach(status == http.StatusOK, "can reach "+denied+" through the proxy")
@@ -42,12 +43,23 @@ func network(denied string) Report {
 	return r
 }
 
-func openSocket(family, kind int) error {
-	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
+func openSocket(family, kind, protocol int) error {
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
 	if err != nil {
 		return err
 	}
 	return unix.Close(fd)
+}
+
+// plainUDPIsReal asks for a UDP socket in the one form for which the runner gives a Unix socket in its place.
+func plainUDPIsReal() bool {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	family, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN)
+	return err != nil || family != unix.AF_UNIX
 }
 
 // askGateway returns the status of a request for a tunnel.

@@ -9,18 +9,23 @@ import (
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
-// environment layers the tool's variables: the container's own, then the proxy's and the runner's, then the job's.
-func environment(container, proxy []string, job *wire.Job) []string {
-	values := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	for _, variable := range slices.Concat(container, proxy) {
+// environment layers the tool's variables: defaults, the container's own, the runner's (those in added among them), and
+// then the job's.
+func environment(container, added []string, job *wire.Job) []string {
+	values := map[string]string{
+		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"LANG": "C.UTF-8",
+		// git commits under this address if it is given no other.
+		"EMAIL": "toolcell@sandbox.invalid",
+	}
+	for _, variable := range slices.Concat(container, added) {
 		name, value, _ := strings.Cut(variable, "=")
-		if !strings.HasPrefix(name, "KUBERNETES_") && name != wire.PodUIDVariable {
+		if !wire.RunnerDrops(name) {
 			values[name] = value
 		}
 	}
 
-	// The Pod's UID is in no /etc/passwd, so programs find neither a name nor a home for it.
-	values["HOME"], values["USER"], values["LOGNAME"] = "/tmp", "toolcell", "toolcell"
+	values["USER"], values["LOGNAME"] = "toolcell", "toolcell"
 	// Output that waits in a buffer is lost when the tool is killed.
 	values["PYTHONUNBUFFERED"] = "1"
 	// These libraries start a thread for each core of the node, which can exceed the process limit.
@@ -32,8 +37,8 @@ func environment(container, proxy []string, job *wire.Job) []string {
 	for _, variable := range job.Env {
 		if name, value, literal := strings.Cut(variable, "="); literal {
 			values[name] = value
-		} else if i := slices.IndexFunc(container, func(own string) bool { return strings.HasPrefix(own, name+"=") }); i >= 0 {
-			values[name] = container[i][len(name)+1:]
+		} else if value, found := find(container, name); found {
+			values[name] = value
 		}
 	}
 	var variables []string
@@ -41,4 +46,20 @@ func environment(container, proxy []string, job *wire.Job) []string {
 		variables = append(variables, name+"="+values[name])
 	}
 	return variables
+}
+
+// find returns the value of a variable among those of the form NAME=value.
+func find(variables []string, name string) (value string, found bool) {
+	for _, variable := range variables {
+		if value, found = strings.CutPrefix(variable, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// lookUp is find for a variable whose absence means the same as the empty value.
+func lookUp(variables []string, name string) string {
+	value, _ := find(variables, name)
+	return value
 }

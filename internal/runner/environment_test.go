@@ -8,10 +8,22 @@ import (
 )
 
 func TestASecretOutranksTheRunnersVariables(t *testing.T) {
-	got := environment([]string{"USER=secret", "HOME=/root", "HTTP_PROXY=image"}, []string{"HTTP_PROXY=gateway"}, &wire.Job{Env: []string{"USER", "OPTIONAL"}})
-	for _, want := range []string{"USER=secret", "HOME=/tmp", "HTTP_PROXY=gateway"} {
+	got := environment([]string{"USER=secret", "HOME=/root", "HTTP_PROXY=image"}, []string{"HOME=/tmp/home", "HTTP_PROXY=gateway"}, &wire.Job{Env: []string{"USER", "OPTIONAL"}})
+	for _, want := range []string{"USER=secret", "HOME=/tmp/home", "HTTP_PROXY=gateway"} {
 		if !slices.Contains(got, want) || slices.Contains(got, "OPTIONAL=") {
 			t.Errorf("got %q, want %s, and no variable for a Secret that is absent", got, want)
+		}
+	}
+}
+
+func TestTheLocaleIsUTF8UnlessTheImageOrTheCallChooses(t *testing.T) {
+	for want, layers := range map[string][2][]string{
+		"C.UTF-8": {},
+		"image":   {{"LANG=image"}},
+		"call":    {{"LANG=image"}, {"LANG=call"}},
+	} {
+		if got := lookUp(environment(layers[0], nil, &wire.Job{Env: layers[1]}), "LANG"); got != want {
+			t.Errorf("LANG is %q, want %q", got, want)
 		}
 	}
 }

@@ -3,13 +3,14 @@ package runner
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
-// run takes a job from its files to its end frame.
-func run(ctx context.Context, job *wire.Job, tool *process, seal *seal, out *emitter) wire.End {
+// run takes a job from its files to its end frame. home holds the variables that lead to the tool's home.
+func run(ctx context.Context, job *wire.Job, tool *process, home []string, seal *seal, out *emitter) wire.End {
 	out.emit(wire.Frame{Accepted: true})
 
 	work, err := openWorkspace(".", job.Files)
@@ -38,7 +39,8 @@ func run(ctx context.Context, job *wire.Job, tool *process, seal *seal, out *emi
 		defer gateway.close()
 		spec.TCPFamily, proxyVariables = family, gateway.variables()
 	}
-	spec.Env = environment(os.Environ(), proxyVariables, job)
+	spec.Env = environment(os.Environ(), slices.Concat(home, proxyVariables), job)
+	prepareUserSite(spec.Env, spec.Argv)
 
 	stdout := capture(tool.stdout, wire.Stdout, job.Limits.OutputBytes, out)
 	stderr := capture(tool.stderr, wire.Stderr, job.Limits.OutputBytes, out)
@@ -67,8 +69,10 @@ func run(ctx context.Context, job *wire.Job, tool *process, seal *seal, out *emi
 
 	end.StdoutBytes, end.StderrBytes = stdout.finish(), stderr.finish()
 	room := job.Limits.OutputBytes - end.StdoutBytes - end.StderrBytes
-	end.FilesOmitted = work.collect(job.Outputs, room, job.Limits.ScratchBytes, func(f wire.File) {
+	files, omitted := work.collect(job, room)
+	for _, f := range files {
 		out.emit(wire.Frame{File: &f})
-	})
+	}
+	end.FilesOmitted = omitted
 	return end
 }

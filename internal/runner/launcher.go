@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -20,14 +19,16 @@ const (
 	launcherRole = "launch"
 	specFD       = 3
 	failureFD    = 4
+	handoverFD   = 5
 )
 
 const maxOpenFiles = 4096
 
 type launchSpec struct {
-	Argv, Env     []string
-	Limits        wire.Limits
-	RunnerThreads int
+	Argv, Env []string
+	Limits    wire.Limits
+	// OtherThreads have the tool's UID, and are not the tool's.
+	OtherThreads int
 	// TCPFamily is the address family in which the tool may use TCP, or 0 for none.
 	TCPFamily uint32
 }
@@ -42,6 +43,7 @@ func launch() error {
 	runtime.LockOSThread() // The seccomp filter belongs to the thread that execs.
 	unix.CloseOnExec(specFD)
 	unix.CloseOnExec(failureFD)
+	unix.CloseOnExec(handoverFD)
 	var spec launchSpec
 	if err := json.NewDecoder(os.NewFile(specFD, "spec")).Decode(&spec); err != nil {
 		return err
@@ -65,12 +67,8 @@ func findCommand(spec launchSpec) (string, error) {
 	if len(spec.Argv) == 0 {
 		return "", errors.New("the command is empty")
 	}
-	for _, variable := range spec.Env {
-		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
-			if err := os.Setenv("PATH", path); err != nil {
-				return "", err
-			}
-		}
+	if err := os.Setenv("PATH", lookUp(spec.Env, "PATH")); err != nil {
+		return "", err
 	}
 	return exec.LookPath(spec.Argv[0])
 }
@@ -79,7 +77,7 @@ func guardTool(spec launchSpec) error {
 	// Asks the kernel to kill the tool before the runner. Where it cannot be set, the container's status decides.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 
-	if err := installFilter(spec.TCPFamily); err != nil {
+	if err := installFilter(spec.TCPFamily, handoverFD); err != nil {
 		return fmt.Errorf("installing the seccomp filter: %w", err)
 	}
 	for _, limit := range []struct {
@@ -88,11 +86,8 @@ func guardTool(spec launchSpec) error {
 	}{
 		{unix.RLIMIT_CORE, 0},
 		{unix.RLIMIT_NOFILE, maxOpenFiles},
-		// Bounds /dev/termination-log, the one writable file on the node's disk. It is above the scratch size so
-		// that a full scratch directory gives ENOSPC, not SIGXFSZ.
-		{unix.RLIMIT_FSIZE, spec.Limits.ScratchBytes + 1<<20},
 		// Counted per UID, and each Pod has its own. It comes last, since it may leave Go no room for a thread.
-		{unix.RLIMIT_NPROC, spec.Limits.Processes + int64(spec.RunnerThreads)},
+		{unix.RLIMIT_NPROC, spec.Limits.Processes + int64(spec.OtherThreads)},
 	} {
 		var current unix.Rlimit
 		if err := unix.Getrlimit(limit.resource, &current); err != nil {

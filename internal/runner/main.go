@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/toolcell/toolcell/internal/setup"
+	"github.com/toolcell/toolcell/internal/wire"
 )
 
 // Main runs the binary in the role that args name.
@@ -21,37 +22,36 @@ func Main(args []string) error {
 		return serve()
 	case len(args) == 1 && args[0] == launcherRole:
 		return launch()
-	case len(args) == 2 && args[0] == "install":
-		return install(args[1])
 	default:
-		return errors.New("usage: runner [install DIR]")
+		return errors.New("usage: runner [setup | await-setup | install DIR | probe NAME ARGUMENT]")
 	}
 }
 
-func install(dir string) error {
-	self, err := os.ReadFile("/proc/self/exe")
-	if err != nil {
-		return err
+// checkTerminationLog fails in a Pod where the tool could write a file of the node's disk, since nothing bounds its size.
+func checkTerminationLog() error {
+	for _, name := range []string{wire.TerminationLog, "/dev/termination-log"} {
+		if unix.Access(name, unix.W_OK) == nil {
+			return wire.TerminationLogWritable
+		}
 	}
-	// Writable, since the kubelet runs an init container again when it recreates the Pod's sandbox.
-	return os.WriteFile(filepath.Join(dir, "runner"), self, 0o755)
+	return nil
 }
 
 // guardSelf makes this process safe from a tool that shares its UID.
 func guardSelf() error {
 	// As PID 1, kill(-1) reaches exactly the tool's processes, and the kernel drops their SIGKILL and SIGSTOP.
 	if os.Getpid() != 1 {
-		return errors.New("must be PID 1 of its own PID namespace")
+		return wire.NotPID1
 	}
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return fmt.Errorf("becoming non-dumpable: %w", err)
+		return fmt.Errorf("%w: becoming non-dumpable: %w", wire.CannotGuardItself, err)
 	}
 	// Caught rather than ignored, since the tool would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1))
 
 	runtime.GOMAXPROCS(1)
 	debug.SetMemoryLimit(16 << 20)
-	reserveThreads(6)
+	setup.ReserveThreads(6)
 	return nil
 }
 
@@ -63,24 +63,8 @@ func ignoreRealTimeSignals() error {
 	// Not through os/signal, which leaves out those that C libraries reserve.
 	for number := uintptr(first); number <= last; number++ {
 		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, uintptr(unsafe.Pointer(&ignore)), 0, setSize, 0, 0); errno != 0 {
-			return fmt.Errorf("ignoring signal %d: %w", number, errno)
+			return fmt.Errorf("%w: ignoring signal %d: %w", wire.CannotGuardItself, number, errno)
 		}
 	}
 	return nil
-}
-
-// reserveThreads leaves the Go runtime with n idle threads. The runner's threads count against the UID's process
-// limit, so their number must have settled before the tool's share is worked out.
-func reserveThreads(n int) {
-	var locked sync.WaitGroup
-	locked.Add(n)
-	for range n {
-		go func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			locked.Done()
-			locked.Wait()
-		}()
-	}
-	locked.Wait()
 }

@@ -22,10 +22,14 @@ type process struct {
 	stdin          *os.File
 	stdout, stderr *os.File
 	spec, failure  *os.File
+	// handover is the Unix socket on which the launcher sends the listener of its filter.
+	handover int
+	// setupThreads are those of the setup container, which has the same UID.
+	setupThreads int
 }
 
-func newProcess() (*process, error) {
-	p := &process{}
+func newProcess(setupThreads int) (*process, error) {
+	p := &process{setupThreads: setupThreads}
 	var theirs []*os.File
 	for _, pipe := range []struct {
 		ours    **os.File
@@ -41,6 +45,12 @@ func newProcess() (*process, error) {
 		defer other.Close()
 		*pipe.ours, theirs = ours, append(theirs, other)
 	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	p.handover, theirs = pair[0], append(theirs, os.NewFile(uintptr(pair[1]), "handover"))
+	defer theirs[handoverFD].Close()
 	// A session of its own keeps the tool's "kill 0" among its own processes.
 	launcher, err := os.StartProcess("/proc/self/exe", []string{"runner", launcherRole}, &os.ProcAttr{
 		Env: []string{"GOMAXPROCS=1", "GOGC=off"}, Files: theirs, Sys: &syscall.SysProcAttr{Setsid: true},
@@ -56,7 +66,7 @@ func newProcess() (*process, error) {
 func (p *process) start(spec launchSpec, stdin []byte) *launchFailure {
 	threads, err := os.ReadDir("/proc/self/task")
 	if err == nil {
-		spec.RunnerThreads = len(threads)
+		spec.OtherThreads = len(threads) + p.setupThreads
 		err = json.NewEncoder(p.spec).Encode(spec)
 	}
 	if err != nil {
@@ -68,11 +78,33 @@ func (p *process) start(spec launchSpec, stdin []byte) *launchFailure {
 		_ = json.Unmarshal(report, failure) // The cause above stands for an unreadable report.
 		return failure
 	}
+	if listener, sent := p.receiveListener(); sent {
+		go serveStandIns(listener)
+	}
 	go func() {
 		_, _ = p.stdin.Write(stdin) // A tool need not read its input.
 		p.stdin.Close()
 	}()
 	return nil
+}
+
+// receiveListener takes what the launcher sent before its exec. On a kernel that has no listeners, that is nothing.
+func (p *process) receiveListener() (listener int, sent bool) {
+	defer unix.Close(p.handover)
+	control := make([]byte, unix.CmsgSpace(4))
+	_, length, _, _, err := unix.Recvmsg(p.handover, make([]byte, 1), control, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return 0, false
+	}
+	messages, err := unix.ParseSocketControlMessage(control[:length])
+	if err != nil || len(messages) != 1 {
+		return 0, false
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) != 1 {
+		return 0, false
+	}
+	return fds[0], true
 }
 
 type exit struct {

@@ -41,10 +41,16 @@ func intArg(index, value uint32) test { return test{16 + 8*index, ^uint32(0), va
 
 func nullArg(index uint32) []test { return []test{intArg(index, 0), {20 + 8*index, ^uint32(0), 0}} }
 
-// rules add to the container runtime's default profile, which stays in force.
-func rules(tcpFamily uint32, onLinux bool) []rule {
+// rules add to the container runtime's default profile, which stays in force. With standIns, the filter needs a listener.
+func rules(tcpFamily uint32, onLinux, standIns bool) []rule {
 	unixOnly := []ruleCase{when(allow, intArg(0, unix.AF_UNIX))}
-	sockets := unixOnly
+	// Programs list the Pod's interfaces over this kind of netlink. Without a capability it can change nothing, and
+	// speak only to the kernel.
+	sockets := append(unixOnly, when(allow, intArg(0, unix.AF_NETLINK), intArg(2, unix.NETLINK_ROUTE)))
+	if standIns {
+		// Programs that mean to send ask for flags or a protocol, as a rule, and get the plain refusal.
+		sockets = append(sockets, when(unix.SECCOMP_RET_USER_NOTIF, intArg(0, unix.AF_INET), intArg(1, unix.SOCK_DGRAM), intArg(2, 0)))
+	}
 	if tcpFamily != 0 {
 		// Plain TCP is all that the seal check covers. No UDP also means no DNS to leak through.
 		family, stream := intArg(0, tcpFamily), test{24, ^uint32(unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC), unix.SOCK_STREAM}
@@ -61,10 +67,13 @@ func rules(tcpFamily uint32, onLinux bool) []rule {
 		return []ruleCase{when(fail(unix.EPERM), isStop)}
 	}
 	noStop := func(index uint32) []ruleCase { return refuseStop(intArg(index, uint32(unix.SIGSTOP))) }
+	withListener := test{24, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}
 	unsupported := fail(unix.EOPNOTSUPP)
 	return []rule{
 		{unix.SYS_SOCKET, sockets, fail(unix.EACCES)},
 		{unix.SYS_SOCKETPAIR, unixOnly, fail(unix.EACCES)},
+		// A listener of the tool's own would be asked before the runner's, and could let the call through.
+		{unix.SYS_SECCOMP, []ruleCase{when(fail(unix.EPERM), intArg(0, unix.SECCOMP_SET_MODE_FILTER), withListener)}, allow},
 		// io_uring can make sockets without the socket call.
 		{unix.SYS_IO_URING_SETUP, nil, fail(unix.ENOSYS)},
 
@@ -86,7 +95,7 @@ func rules(tcpFamily uint32, onLinux bool) []rule {
 		// The low byte of clone's flags is the signal that the child's exit sends.
 		{unix.SYS_CLONE, refuseStop(test{16, 0xff, uint32(unix.SIGSTOP)}), allow},
 
-		// Space reserved past a file's end escapes RLIMIT_FSIZE, and /dev/termination-log is on the node's disk.
+		// Space reserved past a file's end does not show in its size, and an image's VOLUME may be on the node's disk.
 		{unix.SYS_FALLOCATE, []ruleCase{
 			when(allow, intArg(1, 0)), when(allow, intArg(1, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE)),
 		}, unsupported},
@@ -137,9 +146,35 @@ func compile(rules []rule) ([]bpf.Instruction, error) {
 	return append(program, bpf.RetConstant{Val: allow}), nil
 }
 
-// installFilter puts the filter on the calling thread, and so on whatever that thread execs.
-func installFilter(tcpFamily uint32) error {
-	program, err := compile(rules(tcpFamily, onLinux()))
+// installFilter puts the filter on the calling thread, and so on whatever that thread execs. Where the kernel can refer
+// calls to a listener, it sends that on the Unix socket handover.
+func installFilter(tcpFamily uint32, handover int) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	linux := onLinux()
+	if linux {
+		err := withProgram(rules(tcpFamily, linux, true), func(program *unix.SockFprog) unix.Errno {
+			listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(program)))
+			if errno == 0 {
+				// The exec closes this copy. If the runner gets none, the kernel refuses the calls that it would refer.
+				_ = unix.Sendmsg(handover, []byte{0}, unix.UnixRights(int(listener)), nil, 0)
+			}
+			return errno
+		})
+		if err == nil {
+			return nil
+		}
+	}
+	return withProgram(rules(tcpFamily, linux, false), func(program *unix.SockFprog) unix.Errno {
+		_, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program)))
+		return errno
+	})
+}
+
+// withProgram gives install the rules in the kernel's form.
+func withProgram(rules []rule, install func(*unix.SockFprog) unix.Errno) error {
+	program, err := compile(rules)
 	if err != nil {
 		return err
 	}
@@ -151,11 +186,7 @@ func installFilter(tcpFamily uint32) error {
 	for i, instruction := range raw {
 		filter[i] = unix.SockFilter{Code: instruction.Op, Jt: instruction.Jt, Jf: instruction.Jf, K: instruction.K}
 	}
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	fprog := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(fprog))); errno != 0 {
+	if errno := install(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}); errno != 0 {
 		return errno
 	}
 	return nil

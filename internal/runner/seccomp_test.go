@@ -10,7 +10,7 @@ import (
 )
 
 func TestFilter(t *testing.T) {
-	program, err := compile(rules(0, false))
+	program, err := compile(rules(0, false, true))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,6 +31,12 @@ func TestFilter(t *testing.T) {
 		"x32 is refused":                        {native, 0x40000000 | unix.SYS_SOCKET, args{unix.AF_UNIX}, fail(unix.ENOSYS)},
 		"a Unix socket is allowed":              {native, unix.SYS_SOCKET, args{unix.AF_UNIX}, allow},
 		"an IPv6 socket is denied":              {native, unix.SYS_SOCKET, args{unix.AF_INET6}, fail(unix.EACCES)},
+		"netlink can list interfaces":           {native, unix.SYS_SOCKET, args{unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE}, allow},
+		"other netlink is denied":               {native, unix.SYS_SOCKET, args{unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_NETFILTER}, fail(unix.EACCES)},
+		"plain UDP is referred to the runner":   {native, unix.SYS_SOCKET, args{unix.AF_INET, unix.SOCK_DGRAM}, unix.SECCOMP_RET_USER_NOTIF},
+		"UDP with a flag is denied":             {native, unix.SYS_SOCKET, args{unix.AF_INET, unix.SOCK_DGRAM | unix.SOCK_CLOEXEC}, fail(unix.EACCES)},
+		"a further filter is allowed":           {native, unix.SYS_SECCOMP, args{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC}, allow},
+		"a further listener is refused":         {native, unix.SYS_SECCOMP, args{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_LOG}, fail(unix.EPERM)},
 		"a vsock is denied":                     {native, unix.SYS_SOCKET, args{unix.AF_VSOCK}, fail(unix.EACCES)},
 		"an int's upper half is ignored":        {native, unix.SYS_SOCKET, args{unix.AF_UNIX<<32 | unix.AF_INET}, fail(unix.EACCES)},
 		"a pair of other sockets is denied":     {native, unix.SYS_SOCKETPAIR, args{unix.AF_TIPC}, fail(unix.EACCES)},
@@ -74,7 +80,7 @@ func TestFilter(t *testing.T) {
 func TestANetworkAddsOnlyPlainTCPInOneFamily(t *testing.T) {
 	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	for family, other := range map[uint32]uint32{unix.AF_INET: unix.AF_INET6, unix.AF_INET6: unix.AF_INET} {
-		program, _ := compile(rules(family, true))
+		program, _ := compile(rules(family, true, false))
 		vm, err := bpf.NewVM(program)
 		if err != nil {
 			t.Fatal(err)

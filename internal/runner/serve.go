@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/setup"
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
@@ -34,9 +36,17 @@ func serve() error {
 	if err := guardSelf(); err != nil {
 		return err
 	}
-	tool, err := newProcess()
-	if err != nil {
+	setupThreads := setup.Join(wire.SetupDir)
+	if err := checkTerminationLog(); err != nil {
 		return err
+	}
+	home, err := prepareHome(os.Environ())
+	if err != nil {
+		return fmt.Errorf("%w: %w", wire.NoHome, err)
+	}
+	tool, err := newProcess(setupThreads)
+	if err != nil {
+		return fmt.Errorf("%w: %w", wire.NoLauncher, err)
 	}
 	if err := ignoreRealTimeSignals(); err != nil {
 		return err
@@ -99,7 +109,7 @@ func serve() error {
 				announce()
 			case order.Job != nil:
 				seal := network
-				take(func() wire.End { return run(ctx, order.Job, tool, seal, out) })
+				take(func() wire.End { return run(ctx, order.Job, tool, home, seal, out) })
 			}
 		}
 	}

@@ -149,7 +149,7 @@ func TestEnvironment(t *testing.T) {
 	job := command("env")
 	job.Env, job.Limits.CPUMillis = []string{"A=job=$B", "USER=me"}, 1500
 	o := start(t, "A=image", "B=image", "HOME=/root", "PATH=/usr/bin:/bin", "KUBERNETES_SERVICE_HOST=x").run(job)
-	want := "A=job=$B B=image HOME=/tmp LOGNAME=toolcell MKL_NUM_THREADS=2 NUMEXPR_NUM_THREADS=2 OMP_NUM_THREADS=2 " +
+	want := "A=job=$B B=image EMAIL=toolcell@sandbox.invalid HOME=/tmp LANG=C.UTF-8 LOGNAME=toolcell MKL_NUM_THREADS=2 NUMEXPR_NUM_THREADS=2 OMP_NUM_THREADS=2 " +
 		"OPENBLAS_NUM_THREADS=2 PATH=/usr/bin:/bin PYTHONUNBUFFERED=1 USER=me"
 	if diff := cmp.Diff(strings.Fields(want), strings.Fields(o.stdout)); diff != "" {
 		t.Error(diff)

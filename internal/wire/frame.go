@@ -62,6 +62,8 @@ type File struct {
 	Size   int64  `json:"size,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
 	Data   []byte `json:"data,omitempty"`
+	// Executable is the owner's executable bit. An input file without it is executable.
+	Executable *bool `json:"executable,omitempty"`
 }
 
 // Cause is why a job ended, when the tool did not end by itself.

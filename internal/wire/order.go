@@ -33,6 +33,8 @@ type Job struct {
 	Env   []string `json:"env,omitempty"`
 	Stdin []byte   `json:"stdin,omitempty"`
 	Files []File   `json:"files,omitempty"`
+	// Script names the one of Files that is the call's script. Unless the tool changes it, no wildcard in Outputs matches it.
+	Script string `json:"script,omitempty"`
 	// Outputs are patterns for the files to return. Nil means new or changed, at the top level, and not hidden.
 	Outputs       []string `json:"outputs"`
 	TimeoutMillis int64    `json:"timeoutMillis"`

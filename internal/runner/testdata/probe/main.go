@@ -12,18 +12,41 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func socket(family, kind int) func() error {
+func socket(family, kind, protocol int) func() error {
 	return func() error {
-		_, err := unix.Socket(family, kind, 0)
+		_, err := unix.Socket(family, kind, protocol)
 		return err
 	}
 }
 
 var probes = map[string]func() error{
-	"unix":    socket(unix.AF_UNIX, unix.SOCK_STREAM),
-	"tcp":     socket(unix.AF_INET, unix.SOCK_STREAM),
-	"udp":     socket(unix.AF_INET, unix.SOCK_DGRAM),
-	"netlink": socket(unix.AF_NETLINK, unix.SOCK_RAW),
+	"unix":    socket(unix.AF_UNIX, unix.SOCK_STREAM, 0),
+	"tcp":     socket(unix.AF_INET, unix.SOCK_STREAM, 0),
+	"udp":     socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0),
+	"netlink": socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_KOBJECT_UEVENT),
+	"interfaces": func() error {
+		_, err := syscall.NetlinkRIB(unix.RTM_GETLINK, unix.AF_UNSPEC)
+		return err
+	},
+	// The socket is asked about an interface, as Java does, and then given an IP address.
+	"plain-udp": func() error {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+		if err != nil {
+			return err
+		}
+		request, _ := unix.NewIfreq("lo")
+		if err := unix.IoctlIfreq(fd, unix.SIOCGIFFLAGS, request); err != nil {
+			return fmt.Errorf("ioctl: %w", err)
+		}
+		return unix.Bind(fd, &unix.SockaddrInet4{})
+	},
+	"huge-file": func() error {
+		fd, err := unix.MemfdCreate("huge", 0)
+		if err != nil {
+			return err
+		}
+		return unix.Ftruncate(fd, 2<<40)
+	},
 
 	"prlimit-self": func() error { return unix.Prlimit(0, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
 	"prlimit":      func() error { return unix.Prlimit(1, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
