@@ -187,6 +187,11 @@ func awaitResult(o *observed, now time.Time) step {
 	want := link.Want{Instance: o.status().Receipt.RunnerInstance, Cancel: o.cancelled()}
 
 	switch end := o.view.End; {
+	case end != nil && end.Started && end.Cause == "" && o.opening.Cause == wire.Unsealed:
+		// The tool ended before it could be stopped, and its result may be someone else's work.
+		exposed := *end
+		exposed.Cause, exposed.Detail = o.opening.Cause, o.opening.Detail
+		return store{run.Ended(exposed, now)}
 	case end != nil:
 		return store{run.Ended(*end, now)}
 	case o.pod == nil:

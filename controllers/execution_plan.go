@@ -62,6 +62,13 @@ func (r *ExecutionReconciler) planFrom(ctx context.Context, o *observed, from ru
 	if o.plan, o.refusal = plan.For(o.execution, from.tool, from.policies); o.refusal != nil {
 		return nil
 	}
+	bounds, err := r.boundsOf(ctx, o.key.Namespace)
+	if err != nil {
+		return err
+	}
+	if o.refusal = o.plan.Fit(bounds, from.policies); o.refusal != nil {
+		return nil
+	}
 	if o.inputSum, o.refusal = plan.InputSum(&o.execution.Spec.Call); o.refusal != nil {
 		return nil
 	}

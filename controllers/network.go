@@ -1,9 +1,8 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,16 +30,13 @@ func (c Cluster) inspectNetwork(ctx context.Context, reader client.Reader, pod *
 	if err := reader.List(ctx, &policies, client.InNamespace(pod.Namespace)); err != nil {
 		return nil, wire.Stop{}, err
 	}
-	if pod.UID == "" {
-		// Creating the Pod will put Toolcell's own policies right.
-		ours := c.Settings.Policies(pod)
-		policies.Items = slices.DeleteFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool {
-			return slices.ContainsFunc(ours, func(own *networkingv1.NetworkPolicy) bool { return own.Name == policy.Name })
-		})
+	opening := c.Settings.Opening(pod, policies.Items)
+	// For a Pod that is yet to be created, Toolcell's own policies are put right first.
+	if pod.UID != "" {
+		opening = cmp.Or(opening, pod.Annotations[sandbox.ExposedKey], c.Settings.Exposure(pod, policies.Items, c.Clock.Now()))
 	}
-	if name := c.Settings.Opening(pod, policies.Items); name != "" {
-		return nil, wire.Stop{Cause: wire.Unsealed, Detail: fmt.Sprintf(
-			"NetworkPolicy %q selects it and allows traffic; make that policy skip Pods labelled %s", name, sandbox.Label)}, nil
+	if opening != "" {
+		return nil, wire.Stop{Cause: wire.Unsealed, Detail: opening}, nil
 	}
 	proxy, err := c.proxyService(ctx)
 	if err != nil || proxy == nil {
@@ -54,7 +50,8 @@ func (r *ExecutionReconciler) observeNetwork(ctx context.Context, o *observed) (
 		return nil
 	}
 	pod, reader := o.pod, client.Reader(r.Client)
-	if pod == nil || o.outdated {
+	// Before the commit, a Pod that was exposed is replaced like one that is outdated.
+	if pod == nil || o.outdated || (!o.committed() && pod.Annotations[sandbox.ExposedKey] != "") {
 		pod = r.Settings.ColdPod(o.execution, o.plan)
 	}
 	if o.view.Seal.Sealed && !o.committed() {

@@ -77,7 +77,14 @@ func (r *ToolReconciler) goal(ctx context.Context, tool *v1alpha1.Tool) (pool.Go
 	if err != nil {
 		return pool.Goal{}, nil, err
 	}
+	bounds, err := r.boundsOf(ctx, tool.Namespace)
+	if err != nil {
+		return pool.Goal{}, nil, err
+	}
 	p, refusal := plan.ForTool(tool, policies)
+	if refusal == nil {
+		refusal = p.Fit(bounds, policies)
+	}
 	if refusal != nil {
 		return pool.Goal{}, refusal, nil
 	}
@@ -105,7 +112,7 @@ func (r *ToolReconciler) link(ctx context.Context, key types.NamespacedName, pod
 			r.Links.Follow(pod, link.Want{Idle: func() { r.waker.wake(key) }, Seal: r.Settings.SealOrder(pod, proxyIP)})
 		}
 	}
-	return r.ensurePolicies(ctx, pods[0])
+	return nil
 }
 
 func toolStatus(tool *v1alpha1.Tool, problem *plan.Failure, state pool.State) v1alpha1.ToolStatus {

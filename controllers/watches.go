@@ -8,12 +8,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -167,9 +169,18 @@ func (r *ToolReconciler) toolsIn(ctx context.Context, namespace string) (request
 	return requests
 }
 
-// watchPolicies reconciles what is in a namespace, or in all, when the policies that select it may have changed.
+// watchPolicies reconciles what is in a namespace, or in all, when the policies that select it or its bounds may have changed.
 func (c Cluster) watchPolicies(b *builder.Builder, within func(ctx context.Context, namespace string) []ctrl.Request) *builder.Builder {
+	beside := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, bound client.Object) []ctrl.Request {
+		return within(ctx, bound.GetNamespace())
+	})
+	// A quota's status changes with every Pod.
+	hardChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return !equality.Semantic.DeepEqual(e.ObjectOld.(*corev1.ResourceQuota).Spec.Hard, e.ObjectNew.(*corev1.ResourceQuota).Spec.Hard)
+	}}
 	return b.
+		Watches(&corev1.LimitRange{}, beside).
+		Watches(&corev1.ResourceQuota{}, beside, builder.WithPredicates(hardChanged)).
 		Watches(&v1alpha1.ToolPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
 			return within(ctx, corev1.NamespaceAll)
 		})).
@@ -188,4 +199,23 @@ func (k *Keys) SetupWithManager(manager ctrl.Manager) error {
 		Watches(&corev1.Service{}, one).Watches(&corev1.Secret{}, one).Watches(&corev1.ConfigMap{}, one).
 		WithOptions(options()).
 		Complete(k)
+}
+
+// SetupWithManager registers the reconciler and its watches. A new leader sees each Pod as new, and so finds the
+// policies that were deleted while there was none.
+func (r *PolicyRestorer) SetupWithManager(manager ctrl.Manager) error {
+	own := predicate.NewPredicateFuncs(func(policy client.Object) bool {
+		return r.Settings.OwnPolicy(policy.GetNamespace(), policy.GetName()) != nil
+	})
+	onlyNew := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }, DeleteFunc: func(event.DeleteEvent) bool { return false }}
+	return ctrl.NewControllerManagedBy(manager).
+		For(&networkingv1.NetworkPolicy{}, builder.WithPredicates(own)).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) (requests []ctrl.Request) {
+			for _, policy := range r.Settings.Policies(pod.(*corev1.Pod)) {
+				requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(policy)})
+			}
+			return requests
+		}), builder.WithPredicates(onlyNew)).
+		WithOptions(options()).
+		Complete(r)
 }

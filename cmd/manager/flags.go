@@ -32,7 +32,7 @@ func (f *flags) bind(set *flag.FlagSet) {
 	s := &f.settings
 	set.StringVar(&s.RunnerImage, "runner-image", "", "image that holds the runner (required)")
 	set.StringVar((*string)(&s.Delivery), "runner-delivery", string(autoDelivery),
-		"how the runner gets into a Pod: image-volume, init-container, or auto for an image volume from Kubernetes 1.36")
+		"how the runner gets into a Pod: image-volume, copy, init-container, or auto for an image volume from Kubernetes 1.36 and a copy before")
 	set.Func("runner-pull-secrets", "comma-separated Secrets, in each execution's namespace, for pulling the runner image", list(&s.PullSecrets))
 	set.Func("uid-range", "FIRST-LAST: the UIDs that Pods are given (default 1000000000-1999999999, or 10000-65000 with --user-namespaces)", func(text string) error {
 		if _, err := fmt.Sscanf(text+"\n", "%d-%d\n", &s.FirstUID, &s.LastUID); err != nil || s.FirstUID < 1 || s.LastUID < s.FirstUID || s.LastUID >= 1<<31 {
@@ -87,18 +87,18 @@ func (f *flags) complete(server discovery.ServerVersionInterface) error {
 	}
 
 	switch s.Delivery {
-	case sandbox.ImageVolume, sandbox.InitContainer:
+	case sandbox.ImageVolume, sandbox.Copy, sandbox.InitContainer:
 		return nil
 	case autoDelivery:
 		info, err := server.ServerVersion()
 		if err != nil {
 			return fmt.Errorf("reading the cluster's version: %w", err)
 		}
-		s.Delivery = sandbox.InitContainer
+		s.Delivery = sandbox.Copy
 		if v, err := version.ParseGeneric(info.GitVersion); err == nil && v.AtLeast(version.MajorMinor(1, 36)) {
 			s.Delivery = sandbox.ImageVolume
 		}
 		return nil
 	}
-	return fmt.Errorf("--runner-delivery must be auto, image-volume or init-container, not %q", s.Delivery)
+	return fmt.Errorf("--runner-delivery must be auto, image-volume, copy or init-container, not %q", s.Delivery)
 }

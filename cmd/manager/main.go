@@ -104,6 +104,7 @@ func run(ctx context.Context, f *flags) error {
 		keys.SetupWithManager(manager),
 		controllers.NewExecutionReconciler(cluster, keys, manager.GetEventRecorder("toolcell"), f.maxStarting).SetupWithManager(ctx, manager),
 		(&controllers.ToolReconciler{Cluster: cluster}).SetupWithManager(manager),
+		(&controllers.PolicyRestorer{Cluster: cluster}).SetupWithManager(manager),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("cache", cacheSynced(manager)),
 	); err != nil {

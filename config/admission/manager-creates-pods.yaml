@@ -68,8 +68,14 @@ spec:
   # The kubelet sends a probe or a hook from the node, to any host that it names.
   - expression: >-
       variables.containers.all(c, !has(c.ports) && !has(c.envFrom) && !has(c.volumeDevices) &&
-        !has(c.lifecycle) && !has(c.livenessProbe) && !has(c.readinessProbe) && !has(c.startupProbe))
-    message: a sandbox Pod has no ports, envFrom, devices, hooks or probes
+        !has(c.livenessProbe) && !has(c.readinessProbe) && !has(c.startupProbe))
+    message: a sandbox Pod has no ports, envFrom, devices or probes
+    reason: Forbidden
+  - expression: >-
+      variables.containers.all(c, !has(c.lifecycle) || (c.name == 'setup' &&
+        c.lifecycle.all(hook, hook == 'postStart') && c.lifecycle.postStart.all(action, action == 'exec') &&
+        c.lifecycle.postStart.exec.command == ['/runner', 'await-setup']))
+    message: a sandbox Pod has no hook but the one that waits for its setup
     reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

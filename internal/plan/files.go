@@ -58,19 +58,28 @@ func Inherit(execution *v1alpha1.ToolExecution, sources []*v1alpha1.ToolExecutio
 		}
 		for _, f := range source.Status.Files {
 			if !f.Kept() {
-				return nil, "", invalid("spec.call.filesFrom[%d]: %q did not keep the content of %q (%d bytes); raise its limits.output",
-					i, name, f.Name, f.Size)
+				return nil, "", invalid("spec.call.filesFrom[%d]: %q did not keep the content of %q (%d bytes); %s",
+					i, name, f.Name, f.Size, adviceToKeep(source, f))
 			}
 			if !validPath(f.Name) {
 				return nil, "", invalid("spec.call.filesFrom[%d]: %q lists a file named %q, which is not a relative path", i, name, f.Name)
 			}
-			files = append(files, wire.File{Name: f.Name, Data: f.Base64})
+			files = append(files, wire.File{Name: f.Name, Data: f.Base64, Executable: f.Executable})
 		}
 	}
 	if total := totalBytes(files); total > maxInheritedBytes {
 		return nil, "", invalid("spec.call.filesFrom: the files total %d bytes, and the limit is 4 MiB", total)
 	}
 	return files, awaited, nil
+}
+
+// adviceToKeep asks for a higher limit only where there is one that the file would fit.
+func adviceToKeep(source *v1alpha1.ToolExecution, f v1alpha1.OutputFile) string {
+	limit, _ := ptr.Deref(source.Status.Receipt, v1alpha1.Receipt{}).Limits.Output.Bytes() // One that is unknown can be raised.
+	if f.Size > v1alpha1.MaxOutputBytes || limit >= v1alpha1.MaxOutputBytes {
+		return "an execution keeps at most 1 MiB, so have it write less, or leave that file out of its outputs"
+	}
+	return "raise its limits.output, or leave that file out of its outputs"
 }
 
 // layOut lets later files replace earlier ones of the same name, and checks that the rest can exist together.

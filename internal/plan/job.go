@@ -45,12 +45,13 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 	}
 	size := len(job.Stdin) + totalBytes(files) + len(ptr.Deref(call.Script, ""))
 
+	files = append(slices.Clone(inherited), files...)
 	if script := cmp.Or(p.Script, call.Script); script != nil {
-		if i := slices.IndexFunc(files, func(f wire.File) bool { return f.Name == p.ScriptName }); i >= 0 {
-			return nil, invalid("spec.call.files[%d].name: the script is saved as %q; choose another name", i, p.ScriptName)
+		file, refusal := p.placeScript(job, *script, files)
+		if refusal != nil {
+			return nil, refusal
 		}
-		files = append(files, wire.File{Name: p.ScriptName, Data: []byte(*script)})
-		job.Argv = append(job.Argv, p.ScriptName)
+		files = append(files, file)
 	}
 	for i, arg := range call.Args {
 		if err := checkArgument(arg); err != nil {
@@ -80,7 +81,7 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		}
 	}
 
-	if job.Files, refusal = layOut(append(slices.Clone(inherited), files...), p.Shape.Limits.ScratchBytes); refusal != nil {
+	if job.Files, refusal = layOut(files, p.Shape.Limits.ScratchBytes); refusal != nil {
 		return nil, refusal
 	}
 	return job, nil

@@ -14,6 +14,9 @@ import (
 // maxSize keeps a size within the 13 digits that the schema allows it in the receipt.
 const maxSize = 1 << 43
 
+// The runner lives within the limits too.
+const leastCPUMillis, leastMemoryBytes = 10, 32 << 20
+
 // An amount is one field of Limits.
 type amount struct {
 	field                  string
@@ -26,7 +29,7 @@ type amount struct {
 
 var amounts = []amount{
 	{
-		"cpu", 500, 10, 9_999_000,
+		"cpu", 500, leastCPUMillis, 9_999_000,
 		func(l *v1alpha1.Limits) (int64, bool, error) {
 			millis, err := l.CPU.Millis()
 			return millis, l.CPU != "", err
@@ -34,10 +37,9 @@ var amounts = []amount{
 		func(l *wire.Limits) *int64 { return &l.CPUMillis },
 		func(n int64) string { return string(v1alpha1.CPUOf(n)) },
 	},
-	// The runner lives within the memory limit too.
-	size("memory", 256<<20, 32<<20, maxSize, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Memory }, func(l *wire.Limits) *int64 { return &l.MemoryBytes }),
+	size("memory", 256<<20, leastMemoryBytes, maxSize, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Memory }, func(l *wire.Limits) *int64 { return &l.MemoryBytes }),
 	size("scratch", 64<<20, 1<<20, maxSize, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Scratch }, func(l *wire.Limits) *int64 { return &l.ScratchBytes }),
-	size("output", 256<<10, 1, 1<<20, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Output }, func(l *wire.Limits) *int64 { return &l.OutputBytes }),
+	size("output", 256<<10, 1, v1alpha1.MaxOutputBytes, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Output }, func(l *wire.Limits) *int64 { return &l.OutputBytes }),
 	{
 		"processes", 64, 1, 32768,
 		func(l *v1alpha1.Limits) (int64, bool, error) {

@@ -26,6 +26,9 @@ const MaxObjectBytes = 3<<19 - 16<<10
 // statusReserve is the room that a call must leave for its result.
 const statusReserve = 64 << 10
 
+// cleanScripts is the job format in which a script gets LF line ends and a free name, and is known to the runner.
+const cleanScripts = 1
+
 // Plan is all that decides a run, apart from the call. The commit stores it in status.terms, where a later version
 // of the manager may read it: add fields, and never change one's meaning.
 type Plan struct {
@@ -34,6 +37,10 @@ type Plan struct {
 	ScriptName     string   `json:"scriptName"`
 	TimeoutSeconds int32    `json:"timeoutSeconds"`
 	Network        *Network `json:"network,omitempty"`
+	// JobFormat says how the job is built, so that one committed before an upgrade is rebuilt to the same hash.
+	JobFormat int `json:"jobFormat,omitempty"`
+	// givenLimits are those that a user set.
+	givenLimits v1alpha1.Limits
 
 	// ToolGeneration is 0 for an inline sandbox, which has none of the fields below.
 	ToolGeneration int64           `json:"toolGeneration,omitempty"`
@@ -51,6 +58,8 @@ type Shape struct {
 	Limits           wire.Limits `json:"limits"`
 	RuntimeClassName string      `json:"runtimeClassName,omitempty"`
 	Networked        bool        `json:"networked,omitempty"`
+	// Resources have done their work by the commit.
+	Resources Resources `json:"-"`
 
 	Pod *v1alpha1.PodSettings `json:"pod,omitempty"`
 	// Secrets are the variables that the kubelet fills in.
@@ -74,7 +83,8 @@ func invalid(format string, args ...any) *Failure {
 	return Fail(v1alpha1.ReasonInvalidInput, format, args...)
 }
 
-// For plans an execution. tool is the one that it names, or nil if there is none.
+// For plans an execution. tool is the one that it names, or nil if there is none. The plan is for a namespace
+// without bounds, until Fit is told of some.
 func For(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
 	p, refusal := fromSpec(execution, tool, policies)
 	if refusal != nil {
@@ -86,7 +96,7 @@ func For(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Polici
 		}
 		p.TimeoutSeconds = *wanted
 	}
-	if refusal := policies.admit(p); refusal != nil {
+	if refusal := p.Fit(Bounds{}, policies); refusal != nil {
 		return nil, refusal
 	}
 	if size := EncodedSize(execution) + EncodedSize(p.Terms()); size > MaxObjectBytes-statusReserve {
@@ -127,6 +137,8 @@ func fromSandbox(s *v1alpha1.Sandbox, policies Policies) (*Plan, error) {
 	}
 	return &Plan{
 		Network:        network,
+		JobFormat:      cleanScripts,
+		givenLimits:    ptr.Deref(s.Limits, v1alpha1.Limits{}),
 		Shape:          Shape{Networked: network != nil, Image: s.Image, Limits: limits, RuntimeClassName: s.RuntimeClassName},
 		Command:        s.Command,
 		ScriptName:     cmp.Or(s.ScriptName, defaultScriptName),

@@ -13,13 +13,13 @@ import (
 )
 
 // reservedPaths are the directories that the sandbox itself needs.
-var reservedPaths = []string{"/work", "/tmp", "/dev", "/proc", "/sys", "/.toolcell"}
+var reservedPaths = []string{wire.WorkDir, "/tmp", "/dev", "/proc", "/sys", wire.RunnerDir}
 
 // ForTool plans a call that changes nothing of its Tool. Its refusal is why the Tool is not ready.
 func ForTool(tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
 	p, refusal := fromTool(tool, policies)
 	if refusal == nil {
-		refusal = policies.admit(p)
+		refusal = p.Fit(Bounds{}, policies)
 	}
 	if refusal != nil {
 		return nil, refusal
@@ -64,7 +64,7 @@ func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 			p.Env = append(p.Env, pair)
 		case !p.Function || len(p.InputSchema) == 0:
 			return fmt.Errorf("env[%d].valueFrom: needs a Function with an inputSchema", i)
-		case strings.HasPrefix(variable.Name, "KUBERNETES_") || variable.Name == wire.PodUIDVariable:
+		case wire.RunnerDrops(variable.Name):
 			return fmt.Errorf("env[%d].name: the runner drops %s; choose another name", i, variable.Name)
 		default:
 			p.Env, p.Shape.Secrets = append(p.Env, variable.Name), append(p.Shape.Secrets, variable)
@@ -83,7 +83,7 @@ func checkPod(pod *v1alpha1.PodSettings, limits wire.Limits) error {
 	if pod == nil {
 		return nil
 	}
-	if _, _, err := Requests(pod, limits); err != nil {
+	if err := checkRequests(pod.Requests, limits); err != nil {
 		return fmt.Errorf("requests.%w", err)
 	}
 	for i, data := range pod.Data {
@@ -99,28 +99,26 @@ func checkPod(pod *v1alpha1.PodSettings, limits wire.Limits) error {
 	return nil
 }
 
-// Requests is what the scheduler reserves. By default that is all of the memory, since it cannot be taken back,
-// and a tenth of the CPU, so that an idle Pod costs little. It cannot fail for the settings of a Plan.
-func Requests(pod *v1alpha1.PodSettings, limits wire.Limits) (cpuMillis, memoryBytes int64, err error) {
-	cpuMillis, memoryBytes = limits.CPUMillis/10, limits.MemoryBytes
-	if pod == nil || pod.Requests == nil {
-		return cpuMillis, memoryBytes, nil
+// checkRequests' errors begin with the field at fault.
+func checkRequests(requests *v1alpha1.Requests, limits wire.Limits) error {
+	if requests == nil {
+		return nil
 	}
-	if cpu := pod.Requests.CPU; cpu != "" {
-		if cpuMillis, err = cpu.Millis(); err != nil {
-			return 0, 0, fmt.Errorf("cpu: %w", err)
-		} else if cpuMillis > limits.CPUMillis {
-			return 0, 0, fmt.Errorf("cpu: %s is above the limit of %s", cpu, v1alpha1.CPUOf(limits.CPUMillis))
+	if cpu := requests.CPU; cpu != "" {
+		if millis, err := cpu.Millis(); err != nil {
+			return fmt.Errorf("cpu: %w", err)
+		} else if millis > limits.CPUMillis {
+			return fmt.Errorf("cpu: %s is above the limit of %s", cpu, v1alpha1.CPUOf(limits.CPUMillis))
 		}
 	}
-	if memory := pod.Requests.Memory; memory != "" {
-		if memoryBytes, err = memory.Bytes(); err != nil {
-			return 0, 0, fmt.Errorf("memory: %w", err)
-		} else if memoryBytes > limits.MemoryBytes {
-			return 0, 0, fmt.Errorf("memory: %s is above the limit of %s", memory, v1alpha1.SizeOf(limits.MemoryBytes))
+	if memory := requests.Memory; memory != "" {
+		if bytes, err := memory.Bytes(); err != nil {
+			return fmt.Errorf("memory: %w", err)
+		} else if bytes > limits.MemoryBytes {
+			return fmt.Errorf("memory: %s is above the limit of %s", memory, v1alpha1.SizeOf(limits.MemoryBytes))
 		}
 	}
-	return cpuMillis, memoryBytes, nil
+	return nil
 }
 
 func (s Shape) seccompProfile() string {

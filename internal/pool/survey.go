@@ -69,6 +69,7 @@ func assess(pod *corev1.Pod, view link.View, goal Goal, hash string, now time.Ti
 	case altered != nil:
 		m.obstacle = sandbox.Hopeless(altered)
 	case m.obstacle != nil:
+		m.obstacle.Final = earliest(m.obstacle.Final, m.obstacle.FinalInPool)
 	case !view.Connected:
 		m.obstacle = sandbox.Starting(pod)
 	case unsealed != nil:

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"encoding/base64"
 	"mime"
 	"net/http"
@@ -49,13 +50,13 @@ func gather(frames []wire.Frame, end wire.End) output {
 }
 
 // fill adds the output to s, within limit raw bytes and room encoded ones. The list of files may take a quarter of the
-// room. Then come the streams, and then the files' content.
+// room. Then come the streams, and then the files' content, smallest first.
 func (o output) fill(s Status, limit, room int) Status {
 	setStreams(&s, o.stdout.keep(0), o.stderr.keep(0))
 	s.Files, s.FilesOmitted = nil, o.filesOmitted
 	withList := min(room, plan.EncodedSize(s)+room/4)
 	for _, f := range o.files {
-		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f)})
+		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f), Executable: f.Executable})
 	}
 	for len(s.Files) > 0 && plan.EncodedSize(s) > withList {
 		s.Files, s.FilesOmitted = s.Files[:len(s.Files)-1], s.FilesOmitted+1
@@ -69,7 +70,12 @@ func (o output) fill(s Status, limit, room int) Status {
 		return encoded <= room
 	})
 
-	for i := range s.Files {
+	bySize := make([]int, len(s.Files))
+	for i := range bySize {
+		bySize[i] = i
+	}
+	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(s.Files[a].Size, s.Files[b].Size) })
+	for _, i := range bySize {
 		data := o.files[i].Data
 		cost := len(`,"base64":""`) + base64.StdEncoding.EncodedLen(len(data))
 		if int64(len(data)) == s.Files[i].Size && used+len(data) <= limit && encoded+cost <= room {

@@ -63,7 +63,10 @@ func (r Run) Ended(end wire.End, now time.Time) Status {
 // answered finishes a tool that exited well, and owes one JSON value that fits its schema.
 func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time) Status {
 	limit := r.Plan.Shape.SpelledLimits().Output
-	tooLarge := plan.Fail(v1alpha1.ReasonOutputTooLarge, "the answer has %d bytes, and limits.output is %s; ask for less, or raise it", o.stdout.total, limit)
+	tooLarge := plan.Fail(v1alpha1.ReasonOutputTooLarge, "the answer has %d bytes, and limits.output is %s; ask for less", o.stdout.total, limit)
+	if o.stdout.total <= v1alpha1.MaxOutputBytes {
+		tooLarge.Message += ", or raise it"
+	}
 	if o.stdout.total <= r.Plan.Shape.Limits.OutputBytes {
 		if int64(len(o.stdout.head)) < o.stdout.total {
 			o.stdout = stream{total: o.stdout.total}
@@ -110,7 +113,7 @@ func (r Run) output(end wire.End) output {
 }
 
 func (r Run) fill(s Status, o output) Status {
-	return o.fill(addEgress(s, r.Frames), int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
+	return o.fill(explainGuards(addEgress(s, r.Frames), r.Plan, o), int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
 }
 
 func (r Run) outcome(end wire.End) *plan.Failure {
@@ -130,9 +133,9 @@ func (r Run) outcome(end wire.End) *plan.Failure {
 	case end.Cause == wire.TimedOut:
 		return TimedOut(r.Plan)
 	case end.Signal != 0:
-		return plan.Fail(v1alpha1.ReasonKilled, "the tool was ended by signal %d (%v), which Toolcell did not send; see stderr", end.Signal, syscall.Signal(end.Signal))
+		return plan.Fail(v1alpha1.ReasonKilled, "the tool was ended by signal %d (%v), which Toolcell did not send", end.Signal, syscall.Signal(end.Signal))
 	case end.ExitCode != 0:
-		return plan.Fail(v1alpha1.ReasonNonZeroExit, "the tool exited with code %d; see stderr", end.ExitCode)
+		return plan.Fail(v1alpha1.ReasonNonZeroExit, "the tool exited with code %d", end.ExitCode)
 	case !end.Started:
 		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner declined the job: %s %s", end.Cause, end.Detail)
 	}

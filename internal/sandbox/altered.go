@@ -41,6 +41,9 @@ func firstChange(wanted, pod *corev1.Pod) string {
 				return fmt.Sprintf("the %s of container %q changed", field, container.Name)
 			}
 		}
+		if !slices.EqualFunc(lists[0], lists[1], func(a, b corev1.Container) bool { return a.Name == b.Name }) {
+			return "its containers were removed or reordered"
+		}
 	}
 	return firstTrue([]finding{
 		{len(got.EphemeralContainers) > 0, "an ephemeral container was added"},
@@ -93,8 +96,9 @@ func containerChange(want, got *corev1.Container) string {
 		{!same(want.VolumeMounts, got.VolumeMounts) || len(got.VolumeDevices) > 0, "mounts"},
 		{lent || len(got.EnvFrom) > 0, "environment"},
 		{raised, "limits"},
-		// A hook or a probe is a process that the runner did not confine.
-		{got.Lifecycle != nil || got.LivenessProbe != nil || got.ReadinessProbe != nil || got.StartupProbe != nil, "hooks or probes"},
+		{want.TerminationMessagePath != got.TerminationMessagePath || want.TerminationMessagePolicy != got.TerminationMessagePolicy, "termination log"},
+		// A further hook, or a probe, is a process that the runner did not confine.
+		{!same(want.Lifecycle, got.Lifecycle) || got.LivenessProbe != nil || got.ReadinessProbe != nil || got.StartupProbe != nil, "hooks or probes"},
 		{got.RestartPolicy != nil, "restartPolicy"},
 	})
 }

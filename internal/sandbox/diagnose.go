@@ -8,10 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/plan"
 	"github.com/toolcell/toolcell/internal/result"
+	"github.com/toolcell/toolcell/internal/wire"
 )
 
 // grace lets the kubelet, which backs off for 10 s, try once more before a failure counts as final.
@@ -22,6 +25,8 @@ type Obstacle struct {
 	plan.Failure
 	// Final, if set, is when to stop waiting for it to clear.
 	Final time.Time
+	// FinalInPool, if set, is an earlier such time for a warm Pod, which has no start timeout and whose Tool should tell.
+	FinalInPool time.Time
 	// Replace says that this Pod is of no use, though another may be.
 	Replace bool
 }
@@ -77,18 +82,24 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 	if pod.DeletionTimestamp != nil || disruption(pod) != "" {
 		return replace
 	}
+	if pod.Annotations[ExposedKey] != "" || toolStartedBeforeSetup(pod) {
+		return replace
+	}
+	// The kubelet lists containers by name, so the setup comes before the tool, whose failure may only follow from it.
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch ended, waiting := c.State.Terminated, c.State.Waiting; {
 		case ended != nil && ended.Reason == "OOMKilled":
 			return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the container ran out of memory as it started; raise limits.memory"))
 		case ended != nil && (ended.Reason == "StartError" || (ended.ExitCode > 0 && ended.ExitCode < 128)):
 			return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not start (exit code %d): %s; "+
-				"check the manager's --runner-image and --runner-delivery", ended.ExitCode, cmp.Or(ended.Message, ended.Reason)))
+				"check the manager's --runner-image and --runner-delivery", ended.ExitCode, cmp.Or(strings.TrimSpace(ended.Message), wire.StartFault(ended.ExitCode).Error(), ended.Reason)))
 		case ended != nil && (c.Name == Container || ended.ExitCode != 0):
 			return replace
 		case waiting != nil:
 			if obstacle := diagnoseWaiting(pod, waiting); obstacle != nil {
 				return obstacle
+			} else if c.Name == setupContainer && ToolStatus(pod).State.Terminated != nil {
+				return Starting(pod) // What becomes of the setup will tell why.
 			}
 		}
 	}
@@ -104,21 +115,28 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 	return nil
 }
 
+// toolStartedBeforeSetup is true once the setup has started in a Pod where the kubelet, unable to pull its image, had
+// gone on to the tool's container. That one cannot have started, and is not tried again.
+func toolStartedBeforeSetup(pod *corev1.Pod) bool {
+	tool, setup := ToolStatus(pod).State.Terminated, containerStatus(pod, setupContainer).State
+	switch {
+	case tool == nil:
+		return false
+	case setup.Running != nil:
+		return tool.FinishedAt.Before(&setup.Running.StartedAt)
+	}
+	return setup.Terminated != nil && tool.FinishedAt.Before(&setup.Terminated.StartedAt)
+}
+
 func diagnoseWaiting(pod *corev1.Pod, waiting *corev1.ContainerStateWaiting) *Obstacle {
-	var obstacle *Obstacle
+	since := ptr.Deref(pod.Status.StartTime, metav1.Time{}).Time
 	switch waiting.Reason {
-	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed":
-		obstacle = Waiting(v1alpha1.ReasonImageUnavailable, "an image cannot be pulled; check its name and the pull secrets: %s", waiting.Message)
-	case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
-		obstacle = Waiting(v1alpha1.ReasonPodRejected, "the kubelet cannot create the container: %s", waiting.Message)
-	default:
-		return nil
+	case "CreateContainerConfigError", "CreateContainerError", "RunContainerError", "PostStartHookError":
+		obstacle := Waiting(v1alpha1.ReasonPodRejected, "the kubelet cannot create the container: %s", waiting.Message)
+		obstacle.Final = after(since, grace)
+		return obstacle
 	}
-	// The kubelet's own rate limit says nothing about the image.
-	if pod.Status.StartTime != nil && !strings.Contains(waiting.Message, "pull QPS exceeded") {
-		obstacle.Final = pod.Status.StartTime.Add(grace)
-	}
-	return obstacle
+	return diagnosePull(waiting, since)
 }
 
 // Stopped says why a Pod that was sent a job can run it no further. It is nil while the Pod runs.
@@ -151,10 +169,12 @@ func Lost(cause string) *result.Interruption {
 		"the call was sent, and %s; it may have run, so check its effects before a retry", cause)}
 }
 
-// ToolStatus is the status of the Pod's container, or the zero value.
-func ToolStatus(pod *corev1.Pod) corev1.ContainerStatus {
+// ToolStatus is the status of the tool's container, or the zero value.
+func ToolStatus(pod *corev1.Pod) corev1.ContainerStatus { return containerStatus(pod, Container) }
+
+func containerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	for _, c := range pod.Status.ContainerStatuses {
-		if c.Name == Container {
+		if c.Name == name {
 			return c
 		}
 	}

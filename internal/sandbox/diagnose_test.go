@@ -33,25 +33,42 @@ func TestAPodIsReadBeforeAndAfterItsJob(t *testing.T) {
 	tool := func(state string) string {
 		return "status: {startTime: '2024-01-01T00:00:00Z', containerStatuses: [{name: tool, state: {" + state + "}}]}"
 	}
+	const failedAtOnce = "terminated: {reason: StartError, exitCode: 128, finishedAt: '2024-01-01T00:00:01Z'}"
+	both := func(setup, tool string) string {
+		return "status: {startTime: '2024-01-01T00:00:00Z', containerStatuses: [{name: setup, state: {" + setup + "}}, {name: tool, state: {" + tool + "}}]}"
+	}
+	pull := func(cause string) string {
+		return tool("waiting: {reason: ImagePullBackOff, message: '" + cause + "'}")
+	}
 	for name, c := range map[string]struct{ pod, diagnosis, stopped string }{
-		"it is new":                   {`{}`, "wait Starting", ""},
-		"it runs":                     {tool(`running: {}`), "", ""},
-		"its init container is done":  {`status: {initContainerStatuses: [{name: runner, state: {terminated: {exitCode: 0}}}]}`, "wait Starting", ""},
-		"its init container fails":    {`status: {initContainerStatuses: [{name: runner, state: {terminated: {exitCode: 1}}}]}`, "fail PodRejected", ""},
-		"no node fits":                {`status: {conditions: [{type: PodScheduled, status: "False"}]}`, "wait Unschedulable", ""},
-		"its image is missing":        {tool(`waiting: {reason: ErrImagePull}`), "grace ImageUnavailable", ""},
-		"the kubelet limits pulls":    {tool(`waiting: {reason: ErrImagePull, message: pull QPS exceeded}`), "wait ImageUnavailable", ""},
-		"it cannot be created":        {tool(`waiting: {reason: CreateContainerError}`), "grace PodRejected", ""},
-		"its runner cannot start":     {tool(`terminated: {reason: StartError, exitCode: 128}`), "fail PodRejected", "Lost"},
-		"its runner exited":           {tool(`terminated: {exitCode: 0}`), "replace", "Lost"},
-		"it ran out of memory":        {tool(`terminated: {reason: OOMKilled, exitCode: 137}`), "fail PodRejected", "OutOfMemory 137"},
-		"it was killed from outside":  {tool(`terminated: {reason: Error, exitCode: 137}`), "replace", "Killed 137"},
-		"the kubelet lost it":         {tool(`terminated: {reason: ContainerStatusUnknown, exitCode: 137}`), "replace", "Lost"},
-		"its deadline passed":         {`status: {phase: Failed, reason: DeadlineExceeded}`, "replace", "TimedOut 137"},
-		"the kubelet evicted it":      {`status: {phase: Failed, reason: Evicted}`, "replace", "Evicted 137"},
-		"it was deleted":              {deleted + tool(`running: {}`), "replace", "Lost"},
-		"it was preempted":            {deleted + disruption, "replace", "Evicted 137"},
-		"a preemption is only a plan": {disruption, "", ""},
+		"it is new":                            {`{}`, "wait Starting", ""},
+		"it runs":                              {tool(`running: {}`), "", ""},
+		"its init container is done":           {`status: {initContainerStatuses: [{name: runner, state: {terminated: {exitCode: 0}}}]}`, "wait Starting", ""},
+		"its init container fails":             {`status: {initContainerStatuses: [{name: runner, state: {terminated: {exitCode: 1}}}]}`, "fail PodRejected", ""},
+		"no node fits":                         {`status: {conditions: [{type: PodScheduled, status: "False"}]}`, "wait Unschedulable", ""},
+		"its image is missing":                 {tool(`waiting: {reason: ErrImagePull}`), "grace ImageUnavailable", ""},
+		"the kubelet limits pulls":             {tool(`waiting: {reason: ErrImagePull, message: pull QPS exceeded}`), "wait ImageUnavailable", ""},
+		"its registry is down":                 {pull("dial tcp 192.0.2.1:443: connect: connection refused"), "wait ImageUnavailable", ""},
+		"its registry is busy":                 {pull("429 Too Many Requests - Server message: toomanyrequests"), "wait ImageUnavailable", ""},
+		"its registry does not have it":        {pull("example.org/timeout:1: not found"), "grace ImageUnavailable", ""},
+		"its registry wants a password":        {pull("401 Unauthorized"), "grace ImageUnavailable", ""},
+		"its image's name is invalid":          {tool(`waiting: {reason: InvalidImageName}`), "grace ImageUnavailable", ""},
+		"both containers run":                  {both(`running: {}`, `running: {}`), "", ""},
+		"its setup fails":                      {both(`terminated: {exitCode: 1}`, failedAtOnce), "fail PodRejected", "Lost"},
+		"the runner's image is late":           {both(`waiting: {reason: RegistryUnavailable}`, failedAtOnce), "wait ImageUnavailable", "Lost"},
+		"the runner's image has come too late": {both(`running: {startedAt: '2024-01-01T00:00:20Z'}`, failedAtOnce), "replace", "Lost"},
+		"it was exposed":                       {"metadata: {annotations: {toolcell.dev/exposed: x}}\n" + tool(`running: {}`), "replace", ""},
+		"it cannot be created":                 {tool(`waiting: {reason: CreateContainerError}`), "grace PodRejected", ""},
+		"its runner cannot start":              {tool(`terminated: {reason: StartError, exitCode: 128}`), "fail PodRejected", "Lost"},
+		"its runner exited":                    {tool(`terminated: {exitCode: 0}`), "replace", "Lost"},
+		"it ran out of memory":                 {tool(`terminated: {reason: OOMKilled, exitCode: 137}`), "fail PodRejected", "OutOfMemory 137"},
+		"it was killed from outside":           {tool(`terminated: {reason: Error, exitCode: 137}`), "replace", "Killed 137"},
+		"the kubelet lost it":                  {tool(`terminated: {reason: ContainerStatusUnknown, exitCode: 137}`), "replace", "Lost"},
+		"its deadline passed":                  {`status: {phase: Failed, reason: DeadlineExceeded}`, "replace", "TimedOut 137"},
+		"the kubelet evicted it":               {`status: {phase: Failed, reason: Evicted}`, "replace", "Evicted 137"},
+		"it was deleted":                       {deleted + tool(`running: {}`), "replace", "Lost"},
+		"it was preempted":                     {deleted + disruption, "replace", "Evicted 137"},
+		"a preemption is only a plan":          {disruption, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod, p := build(settings(sandbox.InitContainer), "a")

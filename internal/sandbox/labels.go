@@ -33,8 +33,12 @@ const (
 	ExecutionKey    = "toolcell.dev/execution"
 	ExecutionUIDKey = "toolcell.dev/execution-uid"
 
-	// Container is the name of the Pod's one container.
-	Container = "tool"
+	// ExposedKey says how Toolcell's own NetworkPolicies left the Pod open for a time. Such a Pod serves no further.
+	ExposedKey = "toolcell.dev/exposed"
+
+	// Container is the name of the container that runs the tool, and setupContainer of the one that prepares the Pod.
+	Container      = "tool"
+	setupContainer = "setup"
 
 	executionKind = "ToolExecution"
 )

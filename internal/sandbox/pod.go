@@ -15,17 +15,6 @@ import (
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
-// Delivery is how the runner gets into a Pod.
-type Delivery string
-
-// The deliveries. An image volume saves the start of a second container.
-const (
-	ImageVolume   Delivery = "image-volume"
-	InitContainer Delivery = "init-container"
-)
-
-const runnerDir = "/.toolcell"
-
 // deadlineSlack is what a Pod's deadline leaves after the tool's timeout, for the result to be collected.
 const deadlineSlack = time.Minute
 
@@ -80,8 +69,9 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 				"kuma.io/sidecar-injection":    "disabled",
 			},
 			Annotations: map[string]string{
-				"linkerd.io/inject":                   "disabled",
-				"consul.hashicorp.com/connect-inject": "false",
+				"linkerd.io/inject":                       "disabled",
+				"consul.hashicorp.com/connect-inject":     "false",
+				"kubectl.kubernetes.io/default-container": Container,
 			},
 		},
 		Spec: corev1.PodSpec{
@@ -99,22 +89,27 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 			Containers: []corev1.Container{{
 				Name:       Container,
 				Image:      shape.Image,
-				Command:    []string{runnerDir + "/runner"},
-				WorkingDir: "/work",
+				Command:    []string{wire.RunnerDir + "/runner"},
+				WorkingDir: wire.WorkDir,
 				Stdin:      true,
 				Env: []corev1.EnvVar{{Name: wire.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{
 					FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.uid"},
-				}}},
-				Resources:       resources(shape),
-				SecurityContext: confined(uid),
+				}}, {Name: wire.HomeVariable, Value: wire.HomeDir}},
+				Resources: *shape.Resources.Tool.DeepCopy(),
+				// Never the log's end, which holds the tool's output.
+				TerminationMessagePath:   wire.TerminationLog,
+				TerminationMessagePolicy: corev1.TerminationMessageReadFile,
+				SecurityContext:          confined(uid),
 			}},
 		},
 	}
-	for _, scratch := range [][2]string{{"work", "/work"}, {"tmp", "/tmp"}, {"shm", "/dev/shm"}} {
-		mount(pod, corev1.VolumeMount{Name: scratch[0], MountPath: scratch[1]}, inMemory(shape.Limits.ScratchBytes))
+	for _, scratch := range []corev1.VolumeMount{
+		{Name: "work", MountPath: wire.WorkDir, SubPath: wire.OwnedWork}, {Name: "tmp", MountPath: "/tmp"}, {Name: "shm", MountPath: "/dev/shm"},
+	} {
+		mount(pod, scratch, inMemory(shape.Limits.ScratchBytes))
 	}
-	s.deliverRunner(pod)
 	applyTool(pod, settings.DeepCopy(), shape.Secrets)
+	s.addSetup(pod, shape)
 	if shape.Networked {
 		pod.Labels[Label] = Proxied
 	}
@@ -136,27 +131,9 @@ func (s Settings) uid(pod string) int64 {
 	return s.FirstUID + int64(hash.Sum64()%uint64(s.LastUID-s.FirstUID+1))
 }
 
-func (s Settings) deliverRunner(pod *corev1.Pod) {
-	readOnly := corev1.VolumeMount{Name: "runner", MountPath: runnerDir, ReadOnly: true}
-	if s.Delivery == ImageVolume {
-		mount(pod, readOnly, corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: s.RunnerImage, PullPolicy: corev1.PullIfNotPresent}})
-		return
-	}
-	// On disk, so that the runner's pages can be dropped rather than count against the tool's memory.
-	mount(pod, readOnly, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	pod.Spec.InitContainers = []corev1.Container{{
-		Name:            "runner",
-		Image:           s.RunnerImage,
-		ImagePullPolicy: corev1.PullIfNotPresent,
-		Command:         []string{"/runner", "install", runnerDir},
-		VolumeMounts:    []corev1.VolumeMount{{Name: "runner", MountPath: runnerDir}},
-		Resources:       pod.Spec.Containers[0].Resources,
-		SecurityContext: pod.Spec.Containers[0].SecurityContext.DeepCopy(),
-	}}
-}
-
 func deadline(lifetime time.Duration) *int64 { return new(int64((lifetime + deadlineSlack).Seconds())) }
 
+// mount adds a volume to a Pod that has only the tool's container.
 func mount(pod *corev1.Pod, at corev1.VolumeMount, source corev1.VolumeSource) {
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: at.Name, VolumeSource: source})
 	pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts, at)
@@ -176,23 +153,5 @@ func confined(uid int64) *corev1.SecurityContext {
 		AllowPrivilegeEscalation: new(false),
 		ReadOnlyRootFilesystem:   new(true),
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-	}
-}
-
-// resources adds ephemeral storage, for the container log and a copy of the runner.
-func resources(shape plan.Shape) corev1.ResourceRequirements {
-	limits := shape.Limits
-	cpuMillis, memoryBytes, _ := plan.Requests(shape.Pod, limits) // The plan has checked them.
-	return corev1.ResourceRequirements{
-		Limits: corev1.ResourceList{
-			corev1.ResourceCPU:              *resource.NewMilliQuantity(limits.CPUMillis, resource.DecimalSI),
-			corev1.ResourceMemory:           *resource.NewQuantity(limits.MemoryBytes, resource.BinarySI),
-			corev1.ResourceEphemeralStorage: resource.MustParse("64Mi"),
-		},
-		Requests: corev1.ResourceList{
-			corev1.ResourceCPU:              *resource.NewMilliQuantity(cpuMillis, resource.DecimalSI),
-			corev1.ResourceMemory:           *resource.NewQuantity(memoryBytes, resource.BinarySI),
-			corev1.ResourceEphemeralStorage: resource.MustParse("16Mi"),
-		},
 	}
 }

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,10 @@ import (
 	"github.com/toolcell/toolcell/internal/plan"
 	"github.com/toolcell/toolcell/internal/sandbox"
 )
+
+var deliveries = []sandbox.Delivery{sandbox.ImageVolume, sandbox.Copy, sandbox.InitContainer}
+
+func toolOf(spec *corev1.PodSpec) *corev1.Container { return &spec.Containers[len(spec.Containers)-1] }
 
 func settings(delivery sandbox.Delivery) sandbox.Settings {
 	return sandbox.Settings{RunnerImage: "runner", Delivery: delivery, FirstUID: 100000, LastUID: 200000, UserNamespaces: true}
@@ -40,7 +45,7 @@ func TestThePodIsRestrictedAndClosed(t *testing.T) {
 		return policy.AggregateCheckResults(evaluator.EvaluatePod(api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}, &pod.ObjectMeta, &pod.Spec))
 	}
 	denied, _ := metav1.LabelSelectorAsSelector(&sandbox.DenyAll("ns").Spec.PodSelector)
-	for _, delivery := range []sandbox.Delivery{sandbox.ImageVolume, sandbox.InitContainer} {
+	for _, delivery := range deliveries {
 		s := settings(delivery)
 		s.UserNamespaces = false // They relax the level.
 		pod, p := build(s, "a")
@@ -89,7 +94,7 @@ func TestAltered(t *testing.T) {
 	for name, c := range map[string]struct{ change, want string }{
 		"placement is the cluster's business": {`spec: {nodeSelector: {a: b}, tolerations: [{operator: Exists}]}`, ""},
 		"a mirror is accepted":                {tool(`image: mirror/python`), ""},
-		"a literal variable is accepted":      {tool(`env: [{}, {name: A, value: b}]`), ""},
+		"a literal variable is accepted":      {tool(`env: [{}, {}, {name: A, value: b}]`), ""},
 		"a lower limit is accepted":           {tool(`resources: {limits: {cpu: 100m}}`), ""},
 		"more confinement is accepted":        {`spec: {securityContext: {appArmorProfile: {type: RuntimeDefault}, seLinuxOptions: {level: s0}}}`, ""},
 		"a sidecar":                           {`spec: {containers: [{}, {name: mesh}]}`, `container "mesh" was added`},
@@ -111,8 +116,11 @@ func TestAltered(t *testing.T) {
 		"a terminal":                          {tool(`tty: true`), "stdin"},
 		"a capability":                        {tool(`securityContext: {capabilities: {add: [NET_RAW]}}`), "securityContext"},
 		"a moved mount":                       {tool(`volumeMounts: [{mountPath: /etc}, {}, {}, {}]`), "mounts"},
-		"a Secret":                            {tool(`env: [{}, {name: A, valueFrom: {secretKeyRef: {key: k}}}]`), "environment"},
+		"a Secret":                            {tool(`env: [{}, {}, {name: A, valueFrom: {secretKeyRef: {key: k}}}]`), "environment"},
 		"a higher limit":                      {tool(`resources: {limits: {memory: 1Gi}}`), "limits"},
+		"a termination log in reach":          {tool(`terminationMessagePath: /dev/termination-log`), "termination log"},
+		"output in the Pod's status":          {tool(`terminationMessagePolicy: FallbackToLogsOnError`), "termination log"},
+		"no setup":                            {`spec: {initContainers: []}`, "removed"},
 		"a hook":                              {tool(`lifecycle: {}`), "hooks"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -127,5 +135,19 @@ func TestAltered(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestTheSetupComesFirstAndKeepsItsOneHook(t *testing.T) {
+	for name, weaken := range map[string]func(*corev1.PodSpec){
+		"another order":   func(s *corev1.PodSpec) { slices.Reverse(s.Containers) },
+		"no hook":         func(s *corev1.PodSpec) { s.Containers[0].Lifecycle = nil },
+		"another command": func(s *corev1.PodSpec) { s.Containers[0].Lifecycle.PostStart.Exec.Command[1] = "probe" },
+	} {
+		s := settings(sandbox.Copy)
+		pod, p := build(s, "a")
+		if weaken(&pod.Spec); s.Altered(pod, p.Shape) == nil {
+			t.Errorf("%s is accepted", name)
+		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/sandbox"
 )
 
 const fullTool = `
@@ -40,7 +39,7 @@ func TestAToolsPodIsRestrictedAndGuarded(t *testing.T) {
 	if refusal != nil {
 		t.Fatal(refusal)
 	}
-	for _, delivery := range []sandbox.Delivery{sandbox.ImageVolume, sandbox.InitContainer} {
+	for _, delivery := range deliveries {
 		s := settings(delivery)
 		s.UserNamespaces = false // They relax the level.
 		pod := s.ColdPod(&v1alpha1.ToolExecution{}, p)
@@ -48,17 +47,17 @@ func TestAToolsPodIsRestrictedAndGuarded(t *testing.T) {
 		if verdict := policy.AggregateCheckResults(evaluator.EvaluatePod(level, &pod.ObjectMeta, &pod.Spec)); !verdict.Allowed || s.Altered(pod, p.Shape) != nil {
 			t.Errorf("%s: %s %v", delivery, verdict.ForbiddenDetail(), s.Altered(pod, p.Shape))
 		}
-		spec, c := pod.Spec, pod.Spec.Containers[0]
+		spec, c := pod.Spec, toolOf(&pod.Spec)
 		if spec.NodeSelector["pool"] != "tools" || len(spec.Tolerations) != 1 || spec.PriorityClassName != "low" || spec.ImagePullSecrets[0].Name != "pull" ||
 			c.Resources.Requests.Cpu().String() != "200m" || c.Resources.Requests.Memory().String() != "64Mi" ||
 			*c.SecurityContext.RunAsUser != 1234 || *c.SecurityContext.RunAsGroup != 1234 || strings.Contains(pod.String(), "private") {
 			t.Errorf("%s: got %v", delivery, pod)
 		}
 		for name, weaken := range map[string]func(*corev1.PodSpec){
-			"a writable mount": func(s *corev1.PodSpec) { s.Containers[0].VolumeMounts[4].ReadOnly = false },
-			"a writable claim": func(s *corev1.PodSpec) { s.Volumes[4].PersistentVolumeClaim.ReadOnly = false },
-			"another map":      func(s *corev1.PodSpec) { s.Volumes[5].ConfigMap.Name = "other" },
-			"another Secret":   func(s *corev1.PodSpec) { s.Containers[0].Env[len(c.Env)-1].ValueFrom.SecretKeyRef.Name = "other" },
+			"a writable mount": func(s *corev1.PodSpec) { toolOf(s).VolumeMounts[3].ReadOnly = false },
+			"a writable claim": func(s *corev1.PodSpec) { s.Volumes[3].PersistentVolumeClaim.ReadOnly = false },
+			"another map":      func(s *corev1.PodSpec) { s.Volumes[4].ConfigMap.Name = "other" },
+			"another Secret":   func(s *corev1.PodSpec) { toolOf(s).Env[len(c.Env)-1].ValueFrom.SecretKeyRef.Name = "other" },
 			"another profile":  func(s *corev1.PodSpec) { *s.SecurityContext.SeccompProfile.LocalhostProfile = "other" },
 		} {
 			weakened := pod.DeepCopy()

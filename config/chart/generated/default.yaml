@@ -548,6 +548,11 @@ spec:
                         Go clients hold it decoded.
                       format: byte
                       type: string
+                    executable:
+                      description: |-
+                        Executable says whether the file's owner could execute it. filesFrom keeps that, and takes a file without
+                        this field for executable.
+                      type: boolean
                     mediaType:
                       description: MediaType is guessed from the content and the name.
                       type: string
@@ -1767,6 +1772,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - limitranges
+  - resourcequotas
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - namespaces
   verbs:
   - get
@@ -2252,8 +2265,15 @@ spec:
   - expression: |-
       variables.containers.all(c, !has(c.ports) && !has(c.envFrom) && !has(c.volumeDevices) &&
 
-        !has(c.lifecycle) && !has(c.livenessProbe) && !has(c.readinessProbe) && !has(c.startupProbe))
-    message: a sandbox Pod has no ports, envFrom, devices, hooks or probes
+        !has(c.livenessProbe) && !has(c.readinessProbe) && !has(c.startupProbe))
+    message: a sandbox Pod has no ports, envFrom, devices or probes
+    reason: Forbidden
+  - expression: |-
+      variables.containers.all(c, !has(c.lifecycle) || (c.name == 'setup' &&
+
+        c.lifecycle.all(hook, hook == 'postStart') && c.lifecycle.postStart.all(action, action == 'exec') &&
+        c.lifecycle.postStart.exec.command == ['/runner', 'await-setup']))
+    message: a sandbox Pod has no hook but the one that waits for its setup
     reason: Forbidden
   variables:
   - expression: object.spec.containers + object.spec.?initContainers.orValue([])

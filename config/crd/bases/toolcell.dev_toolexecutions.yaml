@@ -538,6 +538,11 @@ spec:
                         Go clients hold it decoded.
                       format: byte
                       type: string
+                    executable:
+                      description: |-
+                        Executable says whether the file's owner could execute it. filesFrom keeps that, and takes a file without
+                        this field for executable.
+                      type: boolean
                     mediaType:
                       description: MediaType is guessed from the content and the name.
                       type: string

@@ -1,0 +1,89 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/toolcell/toolcell/internal/sandbox"
+)
+
+// PolicyRestorer puts back a NetworkPolicy of Toolcell's that was deleted or edited.
+type PolicyRestorer struct{ Cluster }
+
+// Reconcile restores the policy that the request names, unless its namespace is being deleted.
+func (r *PolicyRestorer) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	namespace, err := find[corev1.Namespace](ctx, r.Client, client.ObjectKey{Name: request.Namespace})
+	wanted := r.Settings.OwnPolicy(request.Namespace, request.Name)
+	if err != nil || namespace == nil || namespace.DeletionTimestamp != nil || wanted == nil {
+		return ctrl.Result{}, err
+	}
+	if err = r.ensurePolicy(ctx, wanted); apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return ctrl.Result{}, nil
+	}
+	return retryConflict(err)
+}
+
+func (c Cluster) ensurePolicies(ctx context.Context, pod *corev1.Pod) error {
+	for _, policy := range c.Settings.Policies(pod) {
+		if err := c.ensurePolicy(ctx, policy); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ensurePolicy is the only write to a NetworkPolicy. It marks the Pods that were exposed before it removes the evidence.
+func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkPolicy) error {
+	cached, err := find[networkingv1.NetworkPolicy](ctx, c.Client, client.ObjectKeyFromObject(wanted))
+	if err != nil || (cached != nil && equality.Semantic.DeepEqual(cached.Spec, wanted.Spec)) {
+		return err
+	}
+	// The Pods are read first. Each was created after its policies, so a policy that is then missing was deleted.
+	var pods corev1.PodList
+	if err := c.Live.List(ctx, &pods, client.InNamespace(wanted.Namespace), client.MatchingLabels{sandbox.Label: sandbox.Proxied}); err != nil {
+		return err
+	}
+	var policies networkingv1.NetworkPolicyList
+	if err := c.Live.List(ctx, &policies, client.InNamespace(wanted.Namespace)); err != nil {
+		return err
+	}
+	if err := c.markExposed(ctx, pods.Items, policies.Items); err != nil {
+		return err
+	}
+
+	i := slices.IndexFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == wanted.Name })
+	if i < 0 {
+		return client.IgnoreAlreadyExists(c.Client.Create(ctx, wanted))
+	}
+	policy := &policies.Items[i]
+	if equality.Semantic.DeepEqual(policy.Spec, wanted.Spec) {
+		return nil
+	}
+	log.FromContext(ctx).Info("restoring a NetworkPolicy", "policy", client.ObjectKeyFromObject(policy))
+	policy.Spec = wanted.Spec
+	return c.Client.Update(ctx, policy)
+}
+
+func (c Cluster) markExposed(ctx context.Context, pods []corev1.Pod, policies []networkingv1.NetworkPolicy) error {
+	var patches errgroup.Group
+	patches.SetLimit(16)
+	for i := range pods {
+		pod := &pods[i]
+		if how := c.Settings.Exposure(pod, policies, c.Clock.Now()); how != "" && pod.Annotations[sandbox.ExposedKey] == "" {
+			patch := client.MergeFrom(pod.DeepCopy())
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sandbox.ExposedKey, how)
+			patches.Go(func() error { return client.IgnoreNotFound(c.Client.Patch(ctx, pod, patch)) })
+		}
+	}
+	return patches.Wait()
+}

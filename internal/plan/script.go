@@ -1,0 +1,33 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+// placeScript adds the script to the job's arguments, and returns it as a file that can lie beside the others.
+func (p *Plan) placeScript(job *wire.Job, script string, others []wire.File) (wire.File, *Failure) {
+	name := p.ScriptName
+	if p.JobFormat >= cleanScripts {
+		// What Windows editors add, and a shell would take for part of a command.
+		script = strings.ReplaceAll(strings.TrimPrefix(script, "\ufeff"), "\r\n", "\n")
+
+		for slices.ContainsFunc(others, func(f wire.File) bool { return strings.HasPrefix(f.Name+"/", name+"/") }) {
+			name = "call-" + name
+		}
+		if name != p.ScriptName && (!validPath(name) || slices.ContainsFunc(p.Command, func(arg string) bool { return namesFile(arg, p.ScriptName) })) {
+			return wire.File{}, invalid("the script must be saved as %q for this command, and files or filesFrom bring that name too; "+
+				"rename that file, or put it in a folder", p.ScriptName)
+		}
+		job.Script = name
+	}
+	job.Argv = append(job.Argv, name)
+	return wire.File{Name: name, Data: []byte(script)}, nil
+}
+
+// namesFile says whether an argument, which may be a line of shell, has the file's name as a word or at the end of a path.
+func namesFile(arg, name string) bool {
+	return slices.Contains(strings.FieldsFunc(arg, func(r rune) bool { return strings.ContainsRune(" \t\n/\"'`;&|<>()=", r) }), name)
+}
