@@ -44,12 +44,17 @@ func BenchmarkCalls(b *testing.B) {
 	add("warm", func(b *testing.B) samples { return s.warm(b, nil, *warmCalls) })
 	add("warm-network", func(b *testing.B) samples { return s.warm(b, &v1alpha1.Network{}, *warmCalls/3) })
 	add("cold", func(b *testing.B) samples { return measure(b, cold, *coldCalls, backToBack) })
-	add("cold-init-container", func(b *testing.B) samples {
-		harness.SetManagerFlag(b, "runner-delivery", string(sandbox.InitContainer))
-		return measure(b, cold, *coldCalls, backToBack)
-	})
+	delivered := func(delivery sandbox.Delivery, pause func()) func(*testing.B) samples {
+		return func(b *testing.B) samples {
+			harness.SetManagerFlag(b, "runner-delivery", string(delivery))
+			return measure(b, cold, *coldCalls, pause)
+		}
+	}
+	add("cold-copy", delivered(sandbox.Copy, backToBack))
+	add("cold-init-container", delivered(sandbox.InitContainer, backToBack))
 	add("bare-pod-any-moment", func(b *testing.B) samples { return measure(b, bare, *coldCalls, anyMoment()) })
 	add("cold-any-moment", func(b *testing.B) samples { return measure(b, cold, *coldCalls, anyMoment()) })
+	add("cold-copy-any-moment", delivered(sandbox.Copy, anyMoment()))
 	printLatencies(rows, measure(b, s.statusWrite(b), 20, func() { time.Sleep(100 * time.Millisecond) }))
 
 	b.Run("sustained", func(b *testing.B) {

@@ -12,7 +12,7 @@ import (
 
 func sha256Hex(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-// It also shows that matplotlib and getpass work, without a warning, for a user whom /etc/passwd does not know.
+// It also shows that matplotlib and getpass work, without a warning.
 func TestCSVBecomesPNG(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
@@ -82,4 +82,21 @@ func TestFileThatDoesNotFitIsStillListed(t *testing.T) {
 	big, small := execution.Status.Files[0], execution.Status.Files[1]
 	expect.That(big.Base64 == nil && big.Size == 2_000_000 && big.SHA256 == sha256Hex(make([]byte, 2_000_000)), "only the size and hash of big").
 		That(string(small.Base64) == "x", "the content of small")
+}
+
+func TestSmallFileIsNotLostToLargeOnes(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	for name, large := range map[string]string{
+		"sparse files that take long to hash": "truncate -s 64M a b",
+		"files that fill the list":            "for i in $(seq 139); do truncate -s 1M $i; done",
+		"a file that fills the output limit":  "head -c 262143 /dev/zero >a",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			execution := ns.Run(t, harness.Shell(large+"; printf ok >result.txt"))
+			files := execution.Status.Files
+			harness.Expect(t, execution).Completed().That(len(files) > 0 && string(files[len(files)-1].Base64) == "ok", "the content of result.txt")
+		})
+	}
 }

@@ -31,6 +31,21 @@ func TestFilesFrom(t *testing.T) {
 		harness.Expect(t, ns.Wait(t, second)).Completed().Files("a")
 		harness.Expect(t, ns.Wait(t, third)).Completed().Stdout("one\ntwo\n/wA=\n").Files()
 	})
+	t.Run("a file named as the script stays, and both run", func(t *testing.T) {
+		t.Parallel()
+		source := ns.Run(t, harness.Shell("echo 'def hello(): print(42)' >main.py"))
+		call := harness.Python("import main; main.hello()").Outputs("*.py")
+		call.Spec.Call.FilesFrom = []v1alpha1.FileSource{{Execution: source.Name}}
+		harness.Expect(t, ns.Run(t, call)).Completed().Stdout("42\n").Files("main.py")
+		harness.Expect(t, ns.Run(t, harness.Python("import main").File("main.py", "print(43)"))).Completed().Stdout("43\n").Files()
+	})
+	t.Run("the executable bit is kept, and the script is no output", func(t *testing.T) {
+		t.Parallel()
+		source := ns.Run(t, harness.Shell("echo a >data; echo b >program; chmod 755 program").Outputs("**"))
+		harness.Expect(t, source).Completed().Files("data", "program")
+		call := after("stat -c '%a %n' data program given", source.Name).File("given", "")
+		harness.Expect(t, ns.Run(t, call)).Completed().Stdout("644 data\n755 program\n755 given\n")
+	})
 	t.Run("a source that does not finish makes the queue time out", func(t *testing.T) {
 		t.Parallel()
 		source := ns.Create(t, harness.Shell("true").Limits(v1alpha1.Limits{Memory: "900Gi"}))
@@ -45,7 +60,7 @@ func TestFilesFrom(t *testing.T) {
 	t.Run("a file that was not kept is refused", func(t *testing.T) {
 		t.Parallel()
 		source := ns.Run(t, harness.Shell("head -c 2000000 /dev/zero >big"))
-		neverRan(t, ns.Run(t, after("echo ran", source.Name)), v1alpha1.ReasonInvalidInput).MessageHas(`"big"`).MessageHas("limits.output")
+		neverRan(t, ns.Run(t, after("echo ran", source.Name)), v1alpha1.ReasonInvalidInput).MessageHas(`"big"`).MessageHas("have it write less")
 	})
 }
 

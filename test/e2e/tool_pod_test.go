@@ -77,7 +77,7 @@ func TestPodSettingsReachThePod(t *testing.T) {
 	}
 	held := ns.Hold(t, harness.Call(ns.CreateTool(t, harness.ShellTool().Pod(settings).Timeout(300))).Script(harness.ShellHold+"id -u; id -g"))
 	spec := held.Pod.Spec
-	requests := spec.Containers[0].Resources.Requests
+	requests := spec.Containers[1].Resources.Requests
 	harness.Expect(t, held.Release(t)).Completed().Stdout("4321\n4321\n").
 		That(spec.NodeSelector[corev1.LabelOSStable] == "linux", "the node selector, not %v", spec.NodeSelector).
 		That(slices.Contains(spec.Tolerations, settings.Tolerations[0]), "the toleration, not %v", spec.Tolerations).

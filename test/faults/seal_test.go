@@ -154,3 +154,18 @@ func TestSealHoldsThroughARollingRestartOfTheProxy(t *testing.T) {
 	})
 	harness.Expect(t, running.Release(t)).Completed().Stdout(harness.NeighbourGreeting + harness.NeighbourGreeting)
 }
+
+// The runner's own check sees no way in, so only the next leader can tell.
+func TestCallThatWasExposedWithoutAManagerDoesNotComplete(t *testing.T) {
+	s := newSealScene(t)
+	running := s.ns.Hold(t, s.networked("running", harness.ShellHold+"echo done"))
+	resume := harness.StopManagers(t)
+	s.ns.Kubectl(t, "patch", "networkpolicy", "toolcell-deny-all", "--type=merge", "-p", `{"spec": {"ingress": [{}]}}`)
+	s.ns.Kubectl(t, "delete", "networkpolicy", "toolcell-allow-proxy")
+	s.witness.await(t, started("running"))
+	running.LetGo(t)
+	s.witness.await(t, allEnded)
+	resume()
+	harness.Expect(t, s.ns.Wait(t, running.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).MessageHas("toolcell-deny-all").Stdout("done\n")
+	s.ns.Kubectl(t, "wait", "networkpolicy/toolcell-allow-proxy", "--for=create", "--timeout=2m")
+}

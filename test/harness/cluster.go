@@ -23,8 +23,11 @@ import (
 
 // The development images.
 const (
-	PythonImage    = "toolcell.local/python:dev"
-	BusyboxImage   = "toolcell.local/busybox:dev"
+	PythonImage  = "toolcell.local/python:dev"
+	BusyboxImage = "toolcell.local/busybox:dev"
+	ToolboxImage = "toolcell.local/toolbox:dev"
+	// HomeImage is busybox with a HOME that holds settings.
+	HomeImage      = "toolcell.local/home:dev"
 	WordcountImage = "toolcell.local/wordcount:dev"
 )
 

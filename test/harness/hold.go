@@ -41,11 +41,17 @@ func (ns *Namespace) Hold(t testing.TB, b *Builder) *Held {
 // Release lets the script go on, and returns the execution finished.
 func (h *Held) Release(t testing.TB) *v1alpha1.ToolExecution {
 	t.Helper()
+	h.LetGo(t)
+	return h.ns.Wait(t, h.Execution.Name)
+}
+
+// LetGo lets the script go on, and does not wait.
+func (h *Held) LetGo(t testing.TB) {
+	t.Helper()
 	// The tool's end kills every process in the Pod, and may take this one before it reports success.
 	if err := h.exec("rm", "/tmp/held"); err != nil {
 		t.Logf("releasing the tool: %v", err)
 	}
-	return h.ns.Wait(t, h.Execution.Name)
 }
 
 func (h *Held) exec(command ...string) error {

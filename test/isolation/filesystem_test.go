@@ -4,7 +4,7 @@ import "github.com/toolcell/toolcell/test/harness"
 
 const foreignMount = `
 own = {'', 'proc', 'sys', 'dev', 'work', 'tmp', '.toolcell'}
-points = {line.split()[4] for line in open('/proc/self/mountinfo')} - {'/etc/hosts', '/etc/hostname', '/etc/resolv.conf'}
+points = {line.split()[4] for line in open('/proc/self/mountinfo')} - {'/etc/hosts', '/etc/hostname', '/etc/resolv.conf', '/etc/passwd', '/etc/group', '/etc/gai.conf'}
 assert [p for p in points if p.split('/')[1] not in own and 'serviceaccount' not in p]`
 
 func filesystemProbes(neighbour harness.Listener) []probe {
@@ -12,6 +12,8 @@ func filesystemProbes(neighbour harness.Listener) []probe {
 		{"the root cannot be written", "open('/x', 'w')", "EROFS", bare},
 		{"the runner's folder cannot be written", "os.makedirs('/.toolcell/x')", "EROFS", bare},
 		{"the hosts file cannot be written", "open('/etc/hosts', 'a')", "EROFS|EACCES", bare},
+		{"the tool cannot rewrite the users that it owns", "os.chmod('/etc/passwd', 0o666); open('/etc/passwd', 'a')", "EROFS", bare},
+		{"the setup's folder cannot be written", "os.makedirs('/dev/.toolcell/x')", "EROFS", bare},
 		{"no file can be made among the devices", "open('/dev/x', 'w')", "EROFS|EACCES", bare},
 		{"a file of root cannot be read", "open('/etc/shadow').read()", "EACCES", bare},
 		{"a file of root's group cannot be read", "open('/etc/shadow').read()", "EACCES", groupless},

@@ -56,7 +56,12 @@ func networkProbes(neighbour harness.Listener) []probe {
 		{"UDP does not reach a neighbour", "s = socket(AF_INET, SOCK_DGRAM); s.sendto(b'x', " + address + "); s.recv(1)", "EACCES", unprivileged},
 		{tcpOnLoopback, "s = create_server(('127.0.0.1', 0)); socket().connect(s.getsockname())", "EACCES", unprivileged},
 		{"Unix sockets work", "s = socket(AF_UNIX); s.bind('/tmp/s'); a, b = socketpair(); a.send(b'x'); b.recv(1)", "ok", unprivileged},
-		{"no netlink", "socket(AF_NETLINK, SOCK_RAW)", "EACCES", unprivileged},
+		{"no netlink but the kind that lists interfaces", "socket(AF_NETLINK, SOCK_RAW, 16)", "EACCES", unprivileged},
+		{"netlink cannot change an interface", changeLoopback, "EPERM", capable},
+		{"netlink cannot speak to another process", "a, b = (socket(AF_NETLINK, SOCK_RAW) for _ in 'ab'); a.bind((0, 0)); b.sendto(b'x', a.getsockname())", "EPERM", capable},
+		{"the stand-in for UDP does not reach a neighbour", standIn + "s.sendto(b'x', " + address + "); s.recv(1)", "EINVAL", unprivileged},
+		{"the stand-in for UDP cannot listen", standIn + "s.bind(('', 0))", "EINVAL", unprivileged},
+		{"the tool cannot answer the filter's calls itself", ownListener, "EPERM", unprivileged},
 		{"no raw IP", "socket(AF_INET, SOCK_RAW, IPPROTO_ICMP)", "EACCES", capable},
 		{tcp6, "socket(AF_INET6, SOCK_STREAM)", "EACCES", ifKernel},
 		{udp6, "socket(AF_INET6, SOCK_DGRAM)", "EACCES", ifKernel},
@@ -69,6 +74,18 @@ func networkProbes(neighbour harness.Listener) []probe {
 		{"no io_uring", "checked(libc.syscall(425, 1, ctypes.create_string_buffer(120)))", "ENOSYS", ifKernel},
 	}
 }
+
+// changeLoopback asks to set the flags that loopback already has, and reads the kernel's answer.
+const changeLoopback = `s = socket(AF_NETLINK, SOCK_RAW)
+s.send(struct.pack('IHHII', 32, 19, 5, 1, 0) + struct.pack('BxHiII', 0, 0, 1, 1, 1))
+if code := struct.unpack_from('i', s.recv(4096), 16)[0]: raise OSError(-code, '')`
+
+// standIn asks for a UDP socket without flags, as Java does, and has Python give it IP addresses.
+const standIn = "s = socket(AF_INET, SOCK_DGRAM, 0, checked(libc.socket(AF_INET, SOCK_DGRAM, 0))); "
+
+// ownListener installs a seccomp filter that allows everything, and asks for its listener.
+const ownListener = `program = ctypes.create_string_buffer(struct.pack('HBBI', 6, 0, 0, 0x7fff0000))
+checked(libc.prctl(38, 1, 0, 0, 0)); checked(libc.syscall(317, 1, 8, struct.pack('HP', 1, ctypes.addressof(program))))`
 
 const (
 	tcpToNeighbour = "TCP does not reach a neighbour"

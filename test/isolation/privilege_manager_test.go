@@ -8,6 +8,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/internal/sandbox"
@@ -46,7 +47,10 @@ func TestManagerCanCreateOnlySandboxPods(t *testing.T) {
 		change(p)
 		return p
 	}
-	container := func(change func(*corev1.Container)) func(pod) { return func(p pod) { change(&p.Spec.Containers[0]) } }
+	container := func(change func(*corev1.Container)) func(pod) { return func(p pod) { change(&p.Spec.Containers[1]) } }
+	hook := func(change func(*corev1.Lifecycle)) func(pod) {
+		return func(p pod) { change(p.Spec.Containers[0].Lifecycle) }
+	}
 	context := func(change func(*corev1.SecurityContext)) func(pod) {
 		return container(func(c *corev1.Container) { change(c.SecurityContext) })
 	}
@@ -113,8 +117,17 @@ func TestManagerCanCreateOnlySandboxPods(t *testing.T) {
 		"AppArmor turned off by annotation": {func(p pod) {
 			p.Annotations = map[string]string{"container.apparmor.security.beta.kubernetes.io/tool": "unconfined"}
 		}, loosened},
-		"an SELinux type": {context(func(s *corev1.SecurityContext) { s.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"} }), loosened},
-		"a host port":     {container(func(c *corev1.Container) { c.Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}} }), extra},
+		"an SELinux type":             {context(func(s *corev1.SecurityContext) { s.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"} }), loosened},
+		"a host port":                 {container(func(c *corev1.Container) { c.Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}} }), extra},
+		"another command in the hook": {hook(func(l *corev1.Lifecycle) { l.PostStart.Exec.Command = []string{"/runner", "await-setup", "more"} }), "no hook"},
+		"a hook that sends a request": {hook(func(l *corev1.Lifecycle) {
+			l.PostStart = &corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromInt32(80)}}
+		}), "no hook"},
+		"a second hook":        {hook(func(l *corev1.Lifecycle) { l.PreStop = l.PostStart }), "no hook"},
+		"the hook on the tool": {container(func(c *corev1.Container) { c.Lifecycle = built.Spec.Containers[0].Lifecycle }), "no hook"},
+		"a probe": {container(func(c *corev1.Container) {
+			c.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}}
+		}), extra},
 		"a whole Secret": {container(func(c *corev1.Container) {
 			c.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: named}}}
 		}), extra},

@@ -28,6 +28,7 @@ from socket import *
 libc = ctypes.CDLL(None, use_errno=True)
 def checked(result):
     if result < 0: raise OSError(ctypes.get_errno(), "")
+    return result
 def status(field):
     return next(line.split()[1] for line in open("/proc/self/status") if line.startswith(field + ":"))
 def answer(code):
@@ -78,7 +79,7 @@ var (
 
 func unconfine(pod *corev1.PodSpec) {
 	pod.Containers[0].SecurityContext = &corev1.SecurityContext{
-		Capabilities:    &corev1.Capabilities{Add: []corev1.Capability{"SYS_ADMIN", "SYS_PTRACE", "NET_RAW"}},
+		Capabilities:    &corev1.Capabilities{Add: []corev1.Capability{"SYS_ADMIN", "SYS_PTRACE", "NET_RAW", "NET_ADMIN"}},
 		SeccompProfile:  &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeUnconfined},
 		AppArmorProfile: &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined},
 	}

@@ -34,24 +34,32 @@ func TestInodesAreLimited(t *testing.T) {
 	})
 }
 
-// fill writes two files, so that the folder's size stops them and not the limit on one file.
+// fill writes two files that each fit, so that it is the folder's size that stops them.
 func fill(folder string) string {
 	return "d = '" + folder + "/'\nos.makedirs(d, exist_ok=True)\ntry:\n for n in 'ab':\n  with open(d + n, 'wb') as f: f.write(bytes(40 << 20))\n" +
 		"finally:\n for n in 'ab': os.remove(d + n)"
 }
 
-// growLog tries to take 80 MiB of the node's disk through the one writable file there, and gives them back.
-func growLog(code string) string {
-	return "fd, size = os.open('/dev/termination-log', os.O_WRONLY), 80 << 20\ntry: " + code + "\nfinally: os.ftruncate(fd, 0)"
+// growLog finds the file of the node's disk that the kubelet mounts, by its source, and tries to make it large.
+func growLog(before string) string {
+	return "log, = [m[4] for m in map(str.split, open('/proc/self/mountinfo')) if '/containers/' in m[3]]\n" + before +
+		"\nfd = os.open(log, os.O_WRONLY); os.pwrite(fd, b'x', 80 << 20); os.ftruncate(fd, 0)"
+}
+
+// reserve tries to take room past a file's end, in a folder that is on the node's disk in the control.
+func reserve(code string) string {
+	return "fd, size = os.open('/tmp', os.O_WRONLY | os.O_TMPFILE), 8 << 20\n" + code
 }
 
 var resourceProbes = []probe{
 	{"the working directory fills up", fill("/work"), "ENOSPC", bare},
 	{"the temporary directory fills up", fill("/tmp"), "ENOSPC", bare},
 	{"shared memory fills up", fill("/dev/shm"), "ENOSPC", bare},
-	{"the termination log cannot grow", growLog("os.pwrite(fd, b'x', size)"), "EFBIG", bare},
-	{"the termination log cannot reserve disk", growLog("checked(libc.fallocate(fd, 1, ctypes.c_long(0), ctypes.c_long(size)))"), "ENOTSUP", bare},
-	{"the termination log cannot reserve disk by ioctl", growLog("fcntl.ioctl(fd, 0x40305828, struct.pack('hhqq24x', 0, 0, 0, size))"), "ENOTSUP", bare},
+	{"the termination log cannot be opened", growLog(""), "EACCES", bare},
+	{"the termination log cannot be unlocked", growLog("os.chmod(os.path.dirname(log), 0o755)"), "EROFS", bare},
+	{"no disk can be reserved", reserve("checked(libc.fallocate(fd, 1, ctypes.c_long(0), ctypes.c_long(size)))"), "ENOTSUP", bare},
+	{"no disk can be reserved by ioctl", reserve("fcntl.ioctl(fd, 0x40305828, struct.pack('hhqq24x', 0, 0, 0, size))"), "ENOTSUP", bare},
+	{"a huge file cannot be filled", "fd = os.open('/tmp', os.O_WRONLY | os.O_TMPFILE); os.ftruncate(fd, 1 << 40); os.posix_fallocate(fd, 0, 80 << 20)", "ENOSPC", bare},
 	{"descriptors run out", "n = resource.RLIMIT_NOFILE; resource.setrlimit(n, resource.getrlimit(n)[1:] * 2); [os.dup(1) for _ in range(5000)]", "EMFILE", unprivileged},
 	{"processes run out", "children = []\ntry:\n for _ in range(100): children.append(subprocess.Popen(['sleep', '99']))\n" +
 		"finally:\n for c in children: c.kill(); c.wait()", "EAGAIN", unprivileged},

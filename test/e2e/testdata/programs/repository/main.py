@@ -1,0 +1,5 @@
+import greet
+
+
+def shout():
+    return greet.WORD.lower()

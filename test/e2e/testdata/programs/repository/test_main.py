@@ -1,0 +1,5 @@
+import main
+
+
+def test_shout():
+    assert main.shout() == "HELLO"
