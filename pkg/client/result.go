@@ -26,7 +26,7 @@ func (r *Result) Decode(into any) error {
 		return fmt.Errorf("execution %s has no answer: %s: %s", r.Name, r.Status.Reason, r.Status.Message)
 	}
 	if cut := r.Status.StdoutTruncated; cut != nil && *cut {
-		return fmt.Errorf("the stdout of execution %s was cut; raise limits.output", r.Name)
+		return fmt.Errorf("the stdout of execution %s was cut; %s", r.Name, r.AdviceForStreams())
 	}
 	return json.Unmarshal(r.Status.ExactStdout(), into)
 }
@@ -37,8 +37,11 @@ func (r *Result) File(name string) ([]byte, error) {
 		if f.Name == name && f.Kept() {
 			return f.Base64, nil
 		} else if f.Name == name {
-			return nil, fmt.Errorf("%q has %d bytes, and was not kept; raise limits.output", name, f.Size)
+			return nil, fmt.Errorf("%q has %d bytes, and was not kept; %s", name, f.Size, r.AdviceForFile(f))
 		}
+	}
+	if omitted := r.Status.FilesOmitted; omitted > 0 {
+		return nil, fmt.Errorf("execution %s lists no file %q, and %d files are not listed; return fewer, or an archive", r.Name, name, omitted)
 	}
 	return nil, fmt.Errorf("execution %s has no file %q", r.Name, name)
 }

@@ -3,10 +3,8 @@ package client
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net"
-	"net/netip"
-	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -23,53 +21,112 @@ type View struct {
 	// Message says what to change. It is left out when all went well.
 	Message     string   `json:"message,omitempty"`
 	DeniedHosts []string `json:"deniedHosts,omitempty"`
-	// Files are the names of the output files.
+	// Files are the names of the output files whose content was kept.
 	Files []string `json:"files,omitempty"`
+	// FilesNotKept are the output files that did not fit in the result.
+	FilesNotKept []FileNotKept `json:"filesNotKept,omitempty"`
+	// FilesOmitted counts the output files that are in neither list.
+	FilesOmitted int64 `json:"filesOmitted,omitempty"`
+	// Advice says what a model can do about files that were not kept or not listed.
+	Advice string `json:"advice,omitempty"`
 	// Stderr is empty unless WithStderrTail asks for it.
 	Stderr string `json:"stderr,omitempty"`
 }
 
-// A ViewOption adds to a View.
+// FileNotKept is an output file of which a result has no content.
+type FileNotKept struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+}
+
+// A ViewOption adjusts a View.
 type ViewOption func(*View, *Result)
 
 // WithStderrTail adds at most the last maxBytes of stderr, so that a model can fix its own traceback. Paths outside
-// the working directory, addresses, and Pod and node names are removed. That keeps them from leaking by accident;
-// it cannot stop a tool that means to print them.
+// the sandbox's own folders, addresses, and Pod and node names are removed, unless the call itself holds them. That
+// keeps them from leaking by accident; it cannot stop a tool that means to print them.
 func WithStderrTail(maxBytes int) ViewOption {
 	return func(v *View, r *Result) {
+		if maxBytes <= 0 || r.Status.Stderr == "" {
+			v.Stderr = ""
+			return
+		}
 		// Scrubbed before it is cut, so that no half of a path survives.
-		text := r.scrub(absolutePath.ReplaceAllStringFunc(r.Status.Stderr, scrubPath))
-		v.Stderr = strings.ToValidUTF8(text[len(text)-min(len(text), max(maxBytes, 0)):], "")
+		text := newScrubber(r).stderr(r.Status.Stderr)
+		v.Stderr = strings.ToValidUTF8(text[len(text)-min(len(text), maxBytes):], "")
 	}
 }
+
+// WithOutputLimit shows at most maxBytes of stdout: its beginning and its end, around a line that counts the rest.
+func WithOutputLimit(maxBytes int) ViewOption {
+	return func(v *View, r *Result) { v.Output = output(&r.Status, max(maxBytes, 0)) }
+}
+
+const (
+	// explainedSuccess begins the message of a call that succeeded and has something to explain.
+	explainedSuccess = "the tool exited with code 0; "
+	// seeStderr is in the messages of executions that version 0.1 finished.
+	seeStderr = "; see stderr"
+)
 
 // View returns the result for a model. It never holds raw stderr.
 func (r *Result) View(options ...ViewOption) View {
 	s := &r.Status
-	v := View{Output: s.Stdout, Reason: s.Reason, ExitCode: s.ExitCode}
-	if exact := s.ExactStdout(); s.StdoutTruncated != nil && *s.StdoutTruncated && s.StdoutBytes != nil && len(exact) > 0 {
-		// Each character, or byte that is none, of the exact head became one character of the text.
-		text, head := []rune(s.Stdout), utf8.RuneCount(exact[:min(max(s.StdoutHeadBytes, 0), int64(len(exact)))])
-		head = min(head, len(text))
-		v.Output = fmt.Sprintf("%s\n[%d bytes left out]\n%s", string(text[:head]), *s.StdoutBytes-int64(len(exact)), string(text[head:]))
-	}
-	troubled := !r.Succeeded()
+	v := View{Output: output(s, math.MaxInt), Reason: s.Reason, ExitCode: s.ExitCode, FilesOmitted: s.FilesOmitted}
+	troubled := !r.Succeeded() || strings.HasPrefix(s.Message, explainedSuccess)
 	for _, e := range s.Egress {
 		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
 		if e.Decision == v1alpha1.DecisionDenied {
 			v.DeniedHosts = append(v.DeniedHosts, net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))))
 		}
 	}
-	if troubled {
-		v.Message = r.scrub(s.Message)
+	if troubled && s.Message != "" {
+		v.Message = newScrubber(r).message(s.Message)
 	}
 	for _, f := range s.Files {
-		v.Files = append(v.Files, f.Name)
+		if f.Kept() {
+			v.Files = append(v.Files, f.Name)
+		} else {
+			v.FilesNotKept = append(v.FilesNotKept, FileNotKept{Name: f.Name, Size: f.Size})
+		}
 	}
+	v.Advice = r.adviceForModel(len(v.FilesNotKept) > 0)
 	for _, option := range options {
 		option(&v, r)
 	}
+	if v.Stderr == "" {
+		v.Message = strings.Replace(v.Message, seeStderr, "", 1)
+	}
 	return v
+}
+
+// output is stdout as text, with one line in place of all that the manager or maxBytes left out.
+func output(s *v1alpha1.ToolExecutionStatus, maxBytes int) string {
+	exact := s.ExactStdout()
+	head, tail, total := exact, exact, int64(len(exact))
+	if s.StdoutTruncated != nil && *s.StdoutTruncated && s.StdoutBytes != nil && len(exact) > 0 {
+		cut := min(max(s.StdoutHeadBytes, 0), total)
+		head, tail, total = exact[:cut], exact[cut:], *s.StdoutBytes
+	} else if len(exact) <= maxBytes {
+		return s.Stdout
+	}
+	if len(exact) > maxBytes {
+		end, start := min(len(head), maxBytes/2), max(len(tail)-maxBytes/2, 0)
+		for range utf8.UTFMax - 1 {
+			if end > 0 && end < len(head) && !utf8.RuneStart(head[end]) {
+				end--
+			}
+			if start < len(tail) && !utf8.RuneStart(tail[start]) {
+				start++
+			}
+		}
+		head, tail = head[:end], tail[start:]
+	}
+	// Each character, or byte that is none, of the exact bytes became one character of the text.
+	text := []rune(s.Stdout)
+	before := min(utf8.RuneCount(head), len(text))
+	after := max(len(text)-utf8.RuneCount(tail), before)
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", string(text[:before]), total-int64(len(head)+len(tail)), string(text[after:]))
 }
 
 // String is the view as JSON.
@@ -79,44 +136,4 @@ func (v View) String() string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(v) // Strings and numbers always encode.
 	return strings.TrimSuffix(text.String(), "\n")
-}
-
-const endsPath = "\\s\"'`:,;()<>\\[\\]"
-
-var (
-	// The first group keeps a division, a relative path and a closing tag from passing for a path, and the
-	// start of the second the operators // and /=.
-	absolutePath = regexp.MustCompile("(^|[^\\w./~)\\]<])(/+[^/=" + endsPath + "][^" + endsPath + "]*)")
-	ipv4         = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}\b`)
-	maybeIPv6    = regexp.MustCompile(`[\w:]*:[\w:]*:[\w:]*`)
-	otherAddress = regexp.MustCompile(`\b0x[0-9a-fA-F]{8,16}\b|\b[\w.-]+\.svc(\.cluster\.local)?\b`)
-	podName      = regexp.MustCompile(`\btoolcell-[a-z0-9-]+-[0-9a-f]{12}\b`)
-)
-
-func scrubPath(match string) string {
-	before, name, _ := strings.Cut(match, "/")
-	if strings.HasPrefix(path.Clean("/"+name)+"/", "/work/") {
-		return match
-	}
-	return before + "<path>"
-}
-
-func (r *Result) scrub(text string) string {
-	text = podName.ReplaceAllString(text, "<pod>")
-	if receipt := r.Status.Receipt; receipt != nil {
-		for _, name := range [][2]string{{receipt.PodName, "<pod>"}, {receipt.NodeName, "<node>"}} {
-			if name[0] != "" {
-				text = regexp.MustCompile(`\b`+regexp.QuoteMeta(name[0])+`\b`).ReplaceAllString(text, name[1])
-			}
-		}
-	}
-	text = otherAddress.ReplaceAllString(ipv4.ReplaceAllString(text, "<address>"), "<address>")
-	return maybeIPv6.ReplaceAllStringFunc(text, func(match string) string {
-		// A short one, such as ::1 or a::2, is more likely a slice than an address.
-		trimmed := strings.TrimRight(match, ":")
-		if _, err := netip.ParseAddr(trimmed); err == nil && len(trimmed) > 5 {
-			return "<address>" + match[len(trimmed):]
-		}
-		return match
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -18,10 +19,12 @@ func TestViewOfSharedCases(t *testing.T) {
 		t.Fatal(err)
 	}
 	var cases []struct {
-		Name       string
-		Status     v1alpha1.ToolExecutionStatus
-		StderrTail int
-		View       any
+		Name        string
+		Spec        v1alpha1.ToolExecutionSpec
+		OutputLimit int
+		Status      v1alpha1.ToolExecutionStatus
+		StderrTail  int
+		View        any
 	}
 	if err := json.Unmarshal(text, &cases); err != nil || len(cases) == 0 {
 		t.Fatalf("read %d cases: %v", len(cases), err)
@@ -29,11 +32,15 @@ func TestViewOfSharedCases(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			var result client.Result
-			result.Status = c.Status
-			view := result.View()
+			result.Spec, result.Status = c.Spec, c.Status
+			var options []client.ViewOption
 			if c.StderrTail != 0 {
-				view = result.View(client.WithStderrTail(c.StderrTail))
+				options = append(options, client.WithStderrTail(c.StderrTail))
 			}
+			if c.OutputLimit != 0 {
+				options = append(options, client.WithOutputLimit(c.OutputLimit))
+			}
+			view := result.View(options...)
 			var got any
 			if err := json.Unmarshal([]byte(view.String()), &got); err != nil || !reflect.DeepEqual(got, c.View) {
 				t.Errorf("got %v (%v), want %v", got, err, c.View)
@@ -51,4 +58,45 @@ func FuzzStderrTail(f *testing.F) {
 			t.Errorf("the tail %q is not text of at most %d bytes", tail, limit)
 		}
 	})
+}
+
+func FuzzALineOfTheScriptIsShownAsItIs(f *testing.F) {
+	f.Add("open('/mnt/data/b.txt', 'w')")
+	f.Add("curl http://10.0.0.1/a,/b file:///etc/c [fd00::1:2]:80 db.team.svc 0xdeadbeef /a/../b.")
+	f.Fuzz(func(t *testing.T, line string) {
+		line = strings.ToValidUTF8(line, "")
+		var result client.Result
+		result.Spec.Call.Script, result.Status.Stderr = &line, line
+		if got := result.View(client.WithStderrTail(10 * len(line))).Stderr; got != line {
+			t.Errorf("%q is shown as %q", line, got)
+		}
+	})
+}
+
+// The Python client's tests read the same cases.
+func TestAdviceOfSharedCases(t *testing.T) {
+	text, err := os.ReadFile("testdata/advice.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var cases []struct {
+		Name, File, Advice string
+		Status             v1alpha1.ToolExecutionStatus
+	}
+	if err := json.Unmarshal(text, &cases); err != nil || len(cases) == 0 {
+		t.Fatalf("read %d cases: %v", len(cases), err)
+	}
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			var result client.Result
+			result.Status = c.Status
+			err := result.Decode(new(any))
+			if c.File != "" {
+				_, err = result.File(c.File)
+			}
+			if err == nil || !strings.HasSuffix(err.Error(), "; "+c.Advice) {
+				t.Errorf("got %v, want the advice %q", err, c.Advice)
+			}
+		})
+	}
 }

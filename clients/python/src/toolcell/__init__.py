@@ -6,6 +6,7 @@ A tool that failed, and a call that was refused, are results. An exception means
 from ._call import Call
 from ._client import Client
 from ._errors import APIError, Deleted, Forbidden, InvalidCall, NoManager, NotInstalled, ToolcellError, Unreachable
+from ._files import OutputFile
 from ._result import Result, Tool
 from ._view import View
 
@@ -18,6 +19,7 @@ __all__ = [
     "InvalidCall",
     "NoManager",
     "NotInstalled",
+    "OutputFile",
     "Result",
     "Tool",
     "ToolcellError",

@@ -1,11 +1,12 @@
 """Typed readings of the API's objects."""
 
-import base64
 import json
 from dataclasses import dataclass
 from typing import Any
 
+from . import _advice
 from ._errors import ToolcellError
+from ._files import OutputFile, output_file, output_files
 from ._view import View, exact, view
 
 
@@ -75,17 +76,33 @@ class Result:
 
     @property
     def files(self) -> list[str]:
-        """The names of the output files."""
+        """The names of the output files, kept or not."""
         return [file["name"] for file in self.status.get("files", ())]
+
+    @property
+    def output_files(self) -> list[OutputFile]:
+        """The output files, each with its size, its executable bit and, if it was kept, its content."""
+        return output_files(self.status)
+
+    @property
+    def files_omitted(self) -> int:
+        """How many output files are not listed."""
+        return int(self.status.get("filesOmitted", 0))
 
     def file(self, name: str) -> bytes:
         """Return the content of an output file."""
-        for file in self.status.get("files", ()):
-            if file["name"] == name:
-                content = base64.b64decode(file.get("base64", ""))
-                if len(content) != file["size"]:
-                    raise ToolcellError(f"{name!r} has {file['size']} bytes, and was not kept; raise limits.output")
-                return content
+        for entry in self.status.get("files", ()):
+            if entry["name"] == name:
+                file = output_file(entry)
+                if file.content is None:
+                    advice = _advice.for_file(self.status, file)
+                    raise ToolcellError(f"{name!r} has {file.size} bytes, and was not kept; {advice}")
+                return file.content
+        if self.files_omitted:
+            raise ToolcellError(
+                f"execution {self.name} lists no file {name!r}, and {self.files_omitted} files are not listed; "
+                "return fewer, or an archive"
+            )
         raise ToolcellError(f"execution {self.name} has no file {name!r}")
 
     def json(self) -> Any:
@@ -93,12 +110,12 @@ class Result:
         if not self.succeeded:
             raise ToolcellError(f"execution {self.name} has no answer: {self.reason}: {self.message}")
         if self.status.get("stdoutTruncated"):
-            raise ToolcellError(f"the stdout of execution {self.name} was cut; raise limits.output")
+            raise ToolcellError(f"the stdout of execution {self.name} was cut; {_advice.for_streams(self.status)}")
         return json.loads(self.exact_stdout)
 
-    def view(self, *, stderr_tail: int = 0) -> View:
-        """Return the result for a model, with at most `stderr_tail` bytes of scrubbed stderr."""
-        return view(self.status, stderr_tail)
+    def view(self, *, stderr_tail: int = 0, output_limit: int | None = None) -> View:
+        """Return the result for a model, with at most so many bytes of scrubbed stderr and of stdout."""
+        return view(self.raw, stderr_tail, output_limit)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,18 @@
 """A result as a model should see it. pkg/client/testdata/view.json keeps this equal to the Go client's."""
 
 import base64
-import ipaddress
 import json
-import posixpath
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from . import _advice
+from ._files import output_files
+from ._scrub import Scrubber
+
+# Begins the message of a call that succeeded and has something to explain.
+_EXPLAINED_SUCCESS = "the tool exited with code 0; "
+# Is in the messages of executions that version 0.1 finished.
+_SEE_STDERR = "; see stderr"
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,14 @@ class View:
     message: str
     denied_hosts: list[str]
     files: list[str]
+    """The names of the output files whose content was kept."""
     stderr: str
+    files_not_kept: dict[str, int] = field(default_factory=dict)
+    """The size of each output file that did not fit in the result, by its name."""
+    files_omitted: int = 0
+    """How many output files are in neither of those."""
+    advice: str = ""
+    """What a model can do about files that were not kept or not listed."""
 
     def __str__(self) -> str:
         optional = {
@@ -27,6 +40,9 @@ class View:
             "message": self.message,
             "deniedHosts": self.denied_hosts,
             "files": self.files,
+            "filesNotKept": [{"name": name, "size": size} for name, size in self.files_not_kept.items()],
+            "filesOmitted": self.files_omitted or None,
+            "advice": self.advice,
             "stderr": self.stderr,
         }
         present = {name: value for name, value in optional.items() if value not in (None, "", [])}
@@ -38,68 +54,63 @@ def exact(status: dict[str, Any], stream: str) -> bytes:
     return base64.b64decode(status.get(stream + "Base64", "")) or str(status.get(stream, "")).encode()
 
 
-def view(status: dict[str, Any], stderr_tail: int) -> View:
-    output, kept = status.get("stdout", ""), exact(status, "stdout")
-    if status.get("stdoutTruncated") and "stdoutBytes" in status and kept:
-        # Each character, or byte that is none, of the exact head became one character of the text.
-        head = len(kept[: max(status.get("stdoutHeadBytes", 0), 0)].decode(errors="surrogateescape"))
-        output = f"{output[:head]}\n[{status['stdoutBytes'] - len(kept)} bytes left out]\n{output[head:]}"
+def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None) -> View:
+    status, scrubber = execution.get("status") or {}, Scrubber(execution)
     stderr = ""
     if stderr_tail > 0:
         # Scrubbed before it is cut, so that no half of a path survives.
-        scrubbed = _scrub(_ABSOLUTE_PATH.sub(_path, status.get("stderr", "")), status)
-        stderr = scrubbed.encode()[-stderr_tail:].decode(errors="ignore")
-    egress = status.get("egress", ())
-    troubled = status.get("phase") != "Succeeded" or any(entry["decision"] != "Allowed" for entry in egress)
+        stderr = scrubber.stderr(status.get("stderr", "")).encode()[-stderr_tail:].decode(errors="ignore")
+    egress, message = status.get("egress", ()), status.get("message", "")
+    troubled = (
+        status.get("phase") != "Succeeded"
+        or message.startswith(_EXPLAINED_SUCCESS)
+        or any(entry["decision"] != "Allowed" for entry in egress)
+    )
+    if not stderr:
+        message = message.replace(_SEE_STDERR, "", 1)
+    files = output_files(status)
+    not_kept = {file.name: file.size for file in files if file.content is None}
     return View(
-        output=output,
+        output=_output(status, output_limit),
         reason=status.get("reason", ""),
         exit_code=status.get("exitCode"),
-        message=_scrub(status.get("message", ""), status) if troubled else "",
+        message=scrubber.message(message) if troubled else "",
         denied_hosts=[_host_port(entry["host"], entry["port"]) for entry in egress if entry["decision"] == "Denied"],
-        files=[file["name"] for file in status.get("files", ())],
+        files=[file.name for file in files if file.content is not None],
         stderr=stderr,
+        files_not_kept=not_kept,
+        files_omitted=status.get("filesOmitted", 0),
+        advice=_advice.for_model(status, bool(not_kept)),
     )
+
+
+def _output(status: dict[str, Any], limit: int | None) -> str:
+    """Return stdout as text, with one line in place of all that the manager or the limit left out."""
+    text, kept = str(status.get("stdout", "")), exact(status, "stdout")
+    limit = len(kept) if limit is None else max(limit, 0)
+    head, tail, total = kept, kept, len(kept)
+    if status.get("stdoutTruncated") and "stdoutBytes" in status and kept:
+        cut = max(status.get("stdoutHeadBytes", 0), 0)
+        head, tail, total = kept[:cut], kept[cut:], status["stdoutBytes"]
+    elif len(kept) <= limit:
+        return text
+    if len(kept) > limit:
+        end, start = min(len(head), limit // 2), max(len(tail) - limit // 2, 0)
+        for _ in range(3):
+            if end > 0 and _inside_character(head, end):
+                end -= 1
+            if _inside_character(tail, start):
+                start += 1
+        head, tail = head[:end], tail[start:]
+    # Each character, or byte that is none, of the exact bytes became one character of the text.
+    before = len(head.decode(errors="surrogateescape"))
+    after = max(len(text) - len(tail.decode(errors="surrogateescape")), before)
+    return f"{text[:before]}\n[{total - len(head) - len(tail)} bytes left out]\n{text[after:]}"
+
+
+def _inside_character(data: bytes, index: int) -> bool:
+    return index < len(data) and data[index] & 0xC0 == 0x80
 
 
 def _host_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-# The first group keeps a division, a relative path and a closing tag from passing for a path.
-_ENDS_PATH = r"""\t\n\f\r "'`:,;()<>\[\]"""
-_ABSOLUTE_PATH = re.compile(rf"(^|[^\w./~)\]<])(/+[^/={_ENDS_PATH}][^{_ENDS_PATH}]*)", re.ASCII)
-_IPV4 = re.compile(r"\b\d{1,3}(\.\d{1,3}){3}\b", re.ASCII)
-_MAYBE_IPV6 = re.compile(r"[\w:]+", re.ASCII)
-_POINTER = re.compile(r"\b0x[0-9a-fA-F]{8,16}\b", re.ASCII)
-# The group "other" takes a word that did not match in one step. Without it, a tool could print a long word on
-# which backtracking takes quadratic time.
-_ADDRESS = re.compile(rf"{_POINTER.pattern}|\b[\w.-]+\.svc(\.cluster\.local)?\b|\b(?P<other>[\w.-]+)", re.ASCII)
-_POD_NAME = re.compile(r"\btoolcell-[a-z0-9-]+-[0-9a-f]{12}\b|\b(?P<other>toolcell-[a-z0-9-]+)", re.ASCII)
-
-
-def _path(match: re.Match[str]) -> str:
-    inside = (posixpath.normpath("/" + match[2].lstrip("/")) + "/").startswith("/work/")
-    return match[0] if inside else match[1] + "<path>"
-
-
-def _ipv6(match: re.Match[str]) -> str:
-    # A short one, such as ::1 or a::2, is more likely a slice than an address.
-    trimmed = match[0].rstrip(":")
-    if len(trimmed) <= 5 or ":" not in trimmed:
-        return match[0]
-    try:
-        ipaddress.IPv6Address(trimmed)
-    except ValueError:
-        return match[0]
-    return "<address>" + match[0][len(trimmed) :]
-
-
-def _scrub(text: str, status: dict[str, Any]) -> str:
-    text = _POD_NAME.sub(lambda match: match["other"] or "<pod>", text)
-    for field, mask in (("podName", "<pod>"), ("nodeName", "<node>")):
-        if name := status.get("receipt", {}).get(field):
-            text = re.sub(rf"\b{re.escape(name)}\b", mask, text, flags=re.ASCII)
-    text = _IPV4.sub("<address>", text)
-    text = _ADDRESS.sub(lambda match: _POINTER.sub("<address>", match[0]) if match["other"] else "<address>", text)
-    return _MAYBE_IPV6.sub(_ipv6, text)

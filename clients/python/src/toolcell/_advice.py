@@ -1,0 +1,48 @@
+"""What to change when output was not kept. pkg/client/testdata/advice.json keeps this equal to the Go client's."""
+
+from typing import Any
+
+from kubernetes.utils import parse_quantity
+
+from ._files import OutputFile, output_files
+
+MAX_OUTPUT_BYTES = 1 << 20
+
+
+def for_streams(status: dict[str, Any]) -> str:
+    return "raise limits.output, or print less" if _higher_limit_holds(status, _stream_bytes(status)) else "print less"
+
+
+def for_file(status: dict[str, Any], file: OutputFile) -> str:
+    if file.size > MAX_OUTPUT_BYTES:
+        return "no result holds more than 1Mi, so make the file smaller"
+    kept = sum(len(other.content or b"") for other in output_files(status))
+    if _higher_limit_holds(status, _stream_bytes(status) + kept + file.size):
+        return "raise limits.output, or return less"
+    return "print less, or return fewer or smaller files"
+
+
+def for_model(status: dict[str, Any], files_not_kept: bool) -> str:
+    """Never name limits.output, which a model cannot set."""
+    advice = []
+    if files_not_kept:
+        if limit := _output_limit(status):
+            advice.append(f"stdout, stderr and files may total {limit}")
+        advice.append("print less, or write fewer or smaller files")
+    if status.get("filesOmitted"):
+        advice.append("too many files to list, so write fewer, or one archive")
+    return "; ".join(advice)
+
+
+def _higher_limit_holds(status: dict[str, Any], needed: int) -> bool:
+    """Say that limits.output was too low for so many bytes, and can be set high enough."""
+    # Without a receipt, only the maximum is known.
+    return int(parse_quantity(_output_limit(status) or 0)) < needed <= MAX_OUTPUT_BYTES
+
+
+def _output_limit(status: dict[str, Any]) -> str:
+    return str(status.get("receipt", {}).get("limits", {}).get("output", ""))
+
+
+def _stream_bytes(status: dict[str, Any]) -> int:
+    return int(status.get("stdoutBytes", 0) + status.get("stderrBytes", 0))

@@ -1,0 +1,61 @@
+package client
+
+import (
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+)
+
+// AdviceForStreams says what to change so that stdout and stderr are not cut.
+func (r *Result) AdviceForStreams() string {
+	if r.higherLimitHolds(r.streamBytes()) {
+		return "raise limits.output, or print less"
+	}
+	return "print less"
+}
+
+// AdviceForFile says what to change so that an output file is kept.
+func (r *Result) AdviceForFile(file v1alpha1.OutputFile) string {
+	if file.Size > v1alpha1.MaxOutputBytes {
+		return "no result holds more than 1Mi, so make the file smaller"
+	}
+	needed := r.streamBytes() + file.Size
+	for _, other := range r.Status.Files {
+		needed += int64(len(other.Base64))
+	}
+	if r.higherLimitHolds(needed) {
+		return "raise limits.output, or return less"
+	}
+	return "print less, or return fewer or smaller files"
+}
+
+// adviceForModel never names limits.output, which a model cannot set.
+func (r *Result) adviceForModel(filesNotKept bool) string {
+	var advice []string
+	if filesNotKept {
+		if limit := r.outputLimit(); limit != "" {
+			advice = append(advice, "stdout, stderr and files may total "+string(limit))
+		}
+		advice = append(advice, "print less, or write fewer or smaller files")
+	}
+	if r.Status.FilesOmitted > 0 {
+		advice = append(advice, "too many files to list, so write fewer, or one archive")
+	}
+	return strings.Join(advice, "; ")
+}
+
+// higherLimitHolds says that limits.output was too low for so many bytes, and can be set high enough.
+func (r *Result) higherLimitHolds(needed int64) bool {
+	limit, _ := r.outputLimit().Bytes() // Without a receipt it is 0, and only the maximum is known.
+	return limit < needed && needed <= v1alpha1.MaxOutputBytes
+}
+
+func (r *Result) outputLimit() v1alpha1.Size {
+	return ptr.Deref(r.Status.Receipt, v1alpha1.Receipt{}).Limits.Output
+}
+
+func (r *Result) streamBytes() int64 {
+	return ptr.Deref(r.Status.StdoutBytes, 0) + ptr.Deref(r.Status.StderrBytes, 0)
+}
