@@ -25,9 +25,10 @@ type Call struct {
 	Tool    string
 	Sandbox *v1alpha1.Sandbox
 
-	// Script is left out when empty, and an interpreter then runs its stdin. Send "\n" for an empty program.
-	Script string
-	Args   []string
+	// Script is left out when empty, and an interpreter then runs its stdin. SendEmptyScript sends it even then.
+	Script          string
+	SendEmptyScript bool
+	Args            []string
 	// Input is encoded as JSON and sent as stdin, where Kubernetes cannot rewrite it. A json.RawMessage goes as it is.
 	Input any
 	// Stdin must be UTF-8. Other bytes can go in Files.
@@ -43,6 +44,8 @@ type Call struct {
 	Timeout, StartTimeout, QueueTimeout time.Duration
 	// TTL is how long the result is kept. Zero means the default, and a negative value for good.
 	TTL time.Duration
+	// ExpireAtOnce is a TTL of no time: the execution is deleted about a second after it finishes. Leave TTL zero.
+	ExpireAtOnce bool
 	// DeleteAfterReading makes Run delete the execution once it holds the result.
 	DeleteAfterReading bool
 
@@ -61,6 +64,9 @@ func (call Call) execution(namespace string) (*v1alpha1.ToolExecution, error) {
 	if (call.Tool == "") == (call.Sandbox == nil) {
 		return nil, errors.New("a call needs exactly one of Tool and Sandbox")
 	}
+	if call.ExpireAtOnce && call.TTL != 0 {
+		return nil, errors.New("a call can have TTL or ExpireAtOnce, but not both")
+	}
 	attempt := strings.ToLower(rand.Text()[:16])
 	stem := strings.Trim(fmt.Sprintf("%.40s", cmp.Or(call.Tool, "call")), ".-")
 	e := &v1alpha1.ToolExecution{
@@ -70,6 +76,9 @@ func (call Call) execution(namespace string) (*v1alpha1.ToolExecution, error) {
 			Annotations: map[string]string{},
 		},
 		Spec: v1alpha1.ToolExecutionSpec{Sandbox: call.Sandbox, TTLSecondsAfterFinished: seconds(call.TTL)},
+	}
+	if call.ExpireAtOnce {
+		e.Spec.TTLSecondsAfterFinished = new(int32(0))
 	}
 	maps.Copy(e.Annotations, call.Annotations)
 	e.Annotations[attemptKey] = attempt
@@ -93,7 +102,7 @@ func (call Call) spec() (spec v1alpha1.Call, _ error) {
 		Args: call.Args, Outputs: call.Outputs,
 		TimeoutSeconds: seconds(call.Timeout), StartTimeoutSeconds: seconds(call.StartTimeout), QueueTimeoutSeconds: seconds(call.QueueTimeout),
 	}
-	if call.Script != "" {
+	if call.Script != "" || call.SendEmptyScript {
 		spec.Script = &call.Script
 	}
 	if stdin != "" {

@@ -116,13 +116,30 @@ func TestInputArrivesExactlyAndIsDeletedAfterReading(t *testing.T) {
 	}
 }
 
+func TestAnEmptyScriptAndATTLOfZeroAreSentOnlyWhenAskedFor(t *testing.T) {
+	for want, call := range map[string]client.Call{
+		`[null,null]`: {Tool: "f"},
+		`["",null]`:   {Tool: "f", SendEmptyScript: true},
+		`[null,0]`:    {Tool: "f", ExpireAtOnce: true},
+	} {
+		result, err := scripted(t, accepted).Start(t.Context(), call)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := json.Marshal([]any{result.Spec.Call.Script, result.Spec.TTLSecondsAfterFinished}); string(got) != want {
+			t.Errorf("sent the script and TTL %s, want %s", got, want)
+		}
+	}
+}
+
 func TestBadCallsAreNotSent(t *testing.T) {
 	for says, call := range map[string]client.Call{
-		"exactly one": {},
-		"not both":    {Tool: "f", Input: 1, Stdin: "1"},
-		"UTF-8":       {Tool: "f", Stdin: "\xff"},
-		"command":     {Sandbox: &v1alpha1.Sandbox{Command: []string{"echo", "\xff"}}},
-		"192 KiB":     {Tool: "f", Files: map[string][]byte{"a": make([]byte, v1alpha1.MaxCallBytes+1)}},
+		"exactly one":  {},
+		"not both":     {Tool: "f", Input: 1, Stdin: "1"},
+		"ExpireAtOnce": {Tool: "f", TTL: -1, ExpireAtOnce: true},
+		"UTF-8":        {Tool: "f", Stdin: "\xff"},
+		"command":      {Sandbox: &v1alpha1.Sandbox{Command: []string{"echo", "\xff"}}},
+		"192 KiB":      {Tool: "f", Files: map[string][]byte{"a": make([]byte, v1alpha1.MaxCallBytes+1)}},
 	} {
 		if _, err := scripted(t).Run(t.Context(), call); !errors.Is(err, client.ErrInvalidCall) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)

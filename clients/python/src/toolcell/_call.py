@@ -18,7 +18,7 @@ class Call(TypedDict, total=False):
     """The keywords of a call. The package's README describes them."""
 
     sandbox: Mapping[str, Any]
-    script: str
+    script: str | None
     args: Sequence[str]
     input: Any
     stdin: str
@@ -29,7 +29,7 @@ class Call(TypedDict, total=False):
     timeout: float
     start_timeout: float
     queue_timeout: float
-    ttl: float
+    ttl: float | None
     delete_after_reading: bool
     name: str
     labels: Mapping[str, str]
@@ -55,8 +55,8 @@ def execution(tool: str | None, call: Call) -> dict[str, Any]:
     try:
         spec: dict[str, Any] = {"toolRef": {"name": tool}} if tool else {"sandbox": dict(call["sandbox"])}
         spec["call"] = _spec(call)
-        if "ttl" in call:
-            spec["ttlSecondsAfterFinished"] = -1 if call["ttl"] < 0 else _seconds(call["ttl"])
+        if (ttl := call.get("ttl")) is not None:
+            spec["ttlSecondsAfterFinished"] = -1 if ttl < 0 else _seconds(ttl)
     except InvalidCall:
         raise
     except (TypeError, ValueError) as error:
@@ -85,12 +85,12 @@ def _spec(call: Call) -> dict[str, Any]:
             raise InvalidCall("a call can have input or stdin, but not both")
         # As stdin, Kubernetes cannot rewrite its numbers.
         stdin = json.dumps(call["input"], ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    script, args, env = call.get("script", ""), list(call.get("args", ())), call.get("env", {})
+    script, args, env = call.get("script"), list(call.get("args", ())), call.get("env", {})
     files = {
         _utf8("file names", name).decode(): _utf8("text files", content) if isinstance(content, str) else content
         for name, content in call.get("files", {}).items()
     }
-    texts = {"script": [script], "stdin": [stdin], "args": args, "env": list(env.values())}
+    texts = {"script": [] if script is None else [script], "stdin": [stdin], "args": args, "env": list(env.values())}
     size = sum(len(_utf8(field, text)) for field in texts for text in texts[field]) + sum(map(len, files.values()))
     if size > MAX_CALL_BYTES:
         raise InvalidCall(f"the call has {size} bytes, and its script, args, input, env and files may total 192 KiB")
@@ -107,7 +107,7 @@ def _spec(call: Call) -> dict[str, Any]:
     }
     spec: dict[str, Any] = {name: value for name, value in fields.items() if value}
     # An empty script is still one. Without it, an interpreter would run its stdin.
-    if "script" in call:
+    if script is not None:
         spec["script"] = script
     if "outputs" in call:
         spec["outputs"] = list(call["outputs"])

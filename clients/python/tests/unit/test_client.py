@@ -128,6 +128,12 @@ def test_an_empty_script_is_sent(client):
     assert client.start("python", script="", stdin="data").raw["spec"]["call"] == {"script": "", "stdin": "data"}
 
 
+def test_none_is_no_script_and_the_default_ttl(client):
+    shared, own = client.map("python", [{}, {"script": None, "ttl": None}], script="", ttl=0)
+    assert shared.raw["spec"] == {"toolRef": {"name": "python"}, "call": {"script": ""}, "ttlSecondsAfterFinished": 0}
+    assert own.raw["spec"] == {"toolRef": {"name": "python"}, "call": {}}
+
+
 def test_map_adds_a_calls_own_files_and_variables_to_the_shared(client):
     own = {"files": {"solution.py": ""}, "env": {"B": "own"}}
     [result] = client.map("python", [own], files={"tests.py": ""}, env={"A": "shared", "B": "shared"})
@@ -181,3 +187,14 @@ def test_a_file_that_was_not_kept_is_not_an_empty_one():
     assert result.file("empty") == b""
     with pytest.raises(ToolcellError, match="limits.output"):
         result.file("big")
+
+
+def test_output_files_have_their_executable_bit_and_content():
+    listed = [
+        {"name": "run", "size": 1, "base64": "eA==", "executable": True},
+        {"name": "big", "size": 9, "executable": False},
+        {"name": "unrecorded", "size": 0},
+    ]
+    result = Result({"status": {"files": listed, "filesOmitted": 39}})
+    assert [(f.executable, f.content) for f in result.output_files] == [(True, b"x"), (False, None), (None, b"")]
+    assert result.files_omitted == 39
