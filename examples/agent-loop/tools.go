@@ -3,14 +3,21 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
+	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
 
 const scriptSchema = `{"type": "object", "required": ["script"], "properties": {"script": {"type": "string"}}}`
+
+// A result can hold 1 MiB, which is more than a model can read.
+const maxOutputBytes, maxStderrBytes = 64 << 10, 2000
 
 // toolbox is the namespace's Tools, under the names that the model knows.
 type toolbox struct {
@@ -29,27 +36,36 @@ func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
 	}
 	box := &toolbox{cell: cell, byName: map[string]v1alpha1.Tool{}}
 	for _, tool := range tools {
-		schema := tool.Spec.InputSchema
-		if tool.Spec.Type == v1alpha1.ToolTypeInterpreter {
-			schema = []byte(scriptSchema)
-		} else if len(schema) == 0 {
-			schema = []byte(`{"type": "object", "properties": {}}`)
-		}
-		// A function's name may have no dot, and a Tool's no underscore.
-		name := strings.ReplaceAll(tool.Name, ".", "_")
-		function := object{"name": name, "description": tool.Spec.Description, "parameters": schema}
+		name, schema := modelapi.Name(tool.Name), parameters(tool)
+		description := strings.TrimSpace(tool.Spec.Description + "\n\n" + schema.Note)
+		function := object{"name": name, "description": description, "parameters": schema.Object}
 		box.byName[name], box.offers = tool, append(box.offers, object{"type": "function", "function": function})
 	}
 	return box, nil
 }
 
+func parameters(tool v1alpha1.Tool) modelapi.Schema {
+	if tool.Spec.Type == v1alpha1.ToolTypeInterpreter {
+		return modelapi.Input([]byte(scriptSchema))
+	}
+	// An endpoint would refuse every request for one invalid schema, whereas a call of that Tool says what is wrong.
+	if ready := meta.FindStatusCondition(tool.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Reason == string(v1alpha1.ReasonToolInvalid) {
+		return modelapi.Input(nil)
+	}
+	return modelapi.Input(tool.Spec.InputSchema)
+}
+
 // run returns what to tell the model. Its own mistakes are replies, so that it can correct them.
 func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMessage) (string, error) {
-	tool, known := box.byName[name]
+	tool, known := box.byName[modelapi.Name(name)]
 	if !known {
 		return "There is no such tool.", nil
 	}
-	call := client.Call{Tool: tool.Name, Input: arguments}
+	input, err := parameters(tool).Unwrap(arguments)
+	if err != nil {
+		return err.Error(), nil
+	}
+	call := client.Call{Tool: tool.Name, Input: input}
 	if tool.Spec.Type == v1alpha1.ToolTypeInterpreter {
 		var parsed struct{ Script string }
 		if valid := json.Unmarshal(arguments, &parsed) == nil && parsed.Script != ""; !valid {
@@ -58,11 +74,14 @@ func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMess
 		call = client.Call{Tool: tool.Name, Script: parsed.Script}
 	}
 	result, err := box.cell.Run(ctx, call)
-	if err != nil {
+	if errors.Is(err, client.ErrInvalidCall) {
+		return err.Error(), nil
+	} else if err != nil {
 		return "", err
 	}
-	if tool.Spec.HasSecrets() {
-		return result.View().String(), nil
+	options := []client.ViewOption{client.WithOutputLimit(maxOutputBytes)}
+	if !tool.Spec.HasSecrets() {
+		options = append(options, client.WithStderrTail(maxStderrBytes))
 	}
-	return result.View(client.WithStderrTail(2000)).String(), nil
+	return result.View(options...).String(), nil
 }
