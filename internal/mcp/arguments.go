@@ -1,11 +1,13 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/toolcell/toolcell/pkg/client"
 )
@@ -28,57 +30,125 @@ func interpreterSchema() object {
 
 // call turns an MCP call's arguments into a call of the Tool.
 func (o offer) call(arguments json.RawMessage) (client.Call, error) {
-	if len(arguments) == 0 || string(arguments) == "null" {
-		arguments = json.RawMessage("{}")
+	input, err := o.input.Unwrap(arguments)
+	if err != nil {
+		return client.Call{}, err
 	}
 	if o.interpreter {
-		return interpreterCall(o.name, arguments)
+		return interpreterCall(o.tool, input)
 	}
-	if o.wrapInput {
-		var wrapper map[string]json.RawMessage
-		if json.Unmarshal(arguments, &wrapper) != nil || len(wrapper) != 1 || wrapper[inputKey] == nil {
-			return client.Call{}, fmt.Errorf("send exactly one argument, %q", inputKey)
-		}
-		arguments = wrapper[inputKey]
-	}
-	return client.Call{Tool: o.name, Input: arguments}, nil
+	return client.Call{Tool: o.tool, Input: input}, nil
 }
 
+const (
+	argumentsForm = "an object; the arguments are script (string), stdin (string), args ([string]) and files ([{name, text or base64}])"
+	argsForm      = `a list of strings, such as ["-n", "3"]`
+	fileForm      = `an object with name, and text or base64, such as {"name": "a.txt", "text": "hello"}`
+)
+
 func interpreterCall(tool string, arguments json.RawMessage) (client.Call, error) {
-	var given struct {
-		Script string   `json:"script"`
-		Stdin  string   `json:"stdin"`
-		Args   []string `json:"args"`
-		Files  []struct {
-			Name   string  `json:"name"`
-			Text   *string `json:"text"`
-			Base64 *string `json:"base64"`
-		} `json:"files"`
+	call := client.Call{Tool: tool, Files: map[string][]byte{}}
+	var args, files []json.RawMessage
+	err := decodeObject("the arguments", argumentsForm, arguments, map[string]field{
+		"script": {&call.Script, "a string"},
+		"stdin":  {&call.Stdin, "a string"},
+		"args":   {&args, argsForm},
+		"files":  {&files, "a list, with each file " + fileForm},
+	})
+	if err != nil {
+		return client.Call{}, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&given); err != nil {
-		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("unexpected %s at %q", mismatch.Value, mismatch.Field)
+	for i, raw := range args {
+		var arg *string
+		if err := decode(fmt.Sprintf("args[%d]", i), raw, field{&arg, "a string"}); err != nil {
+			return client.Call{}, err
 		}
-		return client.Call{}, fmt.Errorf("%w; the arguments are script (string), stdin (string), args ([string]) and files ([{name, text or base64}])", err)
+		if arg != nil {
+			call.Args = append(call.Args, *arg)
+		}
 	}
-	call := client.Call{Tool: tool, Script: given.Script, Stdin: given.Stdin, Args: given.Args, Files: map[string][]byte{}}
-	for _, file := range given.Files {
-		var err error
-		switch _, repeated := call.Files[file.Name]; {
-		case repeated:
-			err = errors.New("the name is given twice")
-		case (file.Text == nil) == (file.Base64 == nil):
-			err = errors.New("set exactly one of text and base64")
-		case file.Text != nil:
-			call.Files[file.Name] = []byte(*file.Text)
-		default:
-			call.Files[file.Name], err = base64.StdEncoding.DecodeString(*file.Base64)
+	for i, raw := range files {
+		if err := addFile(call.Files, fmt.Sprintf("files[%d]", i), raw); err != nil {
+			return client.Call{}, err
 		}
-		if err != nil {
-			return client.Call{}, fmt.Errorf("file %q: %w", file.Name, err)
-		}
+	}
+	// Files alone are something to run, for a Tool whose command is make or pytest.
+	if call.Script == "" && call.Stdin == "" && len(call.Args) == 0 && len(call.Files) == 0 {
+		return client.Call{}, errors.New(`there is nothing to run; send the code as "script"`)
 	}
 	return call, nil
 }
+
+func addFile(files map[string][]byte, place string, raw json.RawMessage) error {
+	if isNull(raw) {
+		return nil
+	}
+	var name string
+	var text, encoded *string
+	err := decodeObject(place, fileForm, raw, map[string]field{
+		"name": {&name, "a string"}, "text": {&text, "a string"}, "base64": {&encoded, "a string"},
+	})
+	if err != nil {
+		return err
+	}
+	switch _, repeated := files[name]; {
+	case name == "":
+		return fmt.Errorf("%s needs a name, such as data.csv", place)
+	case repeated:
+		err = errors.New("the name is given twice")
+	case (text == nil) == (encoded == nil):
+		err = errors.New("set exactly one of text and base64")
+	case text != nil:
+		files[name] = []byte(*text)
+	default:
+		if files[name], err = base64.StdEncoding.DecodeString(*encoded); err != nil {
+			err = fmt.Errorf("%w; send standard base64 with padding, or use text", err)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("file %.255q: %w", name, err)
+	}
+	return nil
+}
+
+// field is where an argument is decoded to, and the form to ask for when it has another.
+type field struct {
+	into any
+	form string
+}
+
+// decodeObject takes a property that is null for absent, even an unknown one. Names match in any case.
+func decodeObject(place, form string, raw json.RawMessage, fields map[string]field) error {
+	var given map[string]json.RawMessage
+	if err := decode(place, raw, field{&given, form}); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if isNull(given[name]) {
+			continue
+		}
+		known, ok := fields[strings.ToLower(name)]
+		if !ok {
+			return fmt.Errorf("%.80q is unknown in %s, which must be %s", name, place, form)
+		}
+		if err := decode(fmt.Sprintf("%q in %s", name, place), given[name], known); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decode(place string, raw json.RawMessage, f field) error {
+	err := json.Unmarshal(raw, f.into)
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err
+	}
+	var text string
+	if json.Unmarshal(raw, &text) == nil && json.Valid([]byte(text)) {
+		return fmt.Errorf("got a string of JSON for %s; send the value itself, without quotes around it, as %s", place, f.form)
+	}
+	return fmt.Errorf("got a JSON %s for %s, which must be %s", mismatch.Value, place, f.form)
+}
+
+func isNull(raw json.RawMessage) bool { return string(raw) == "null" }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -22,7 +23,7 @@ type cluster struct {
 	tools []v1alpha1.Tool
 
 	edited, watching, cancelled, notified chan struct{}
-	calls                                 chan v1alpha1.Call
+	calls                                 chan v1alpha1.ToolExecutionSpec
 	served                                chan error
 	session                               *sdk.ClientSession
 	wire                                  sdk.Connection
@@ -47,7 +48,7 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 	signal := func() chan struct{} { return make(chan struct{}, 16) }
 	f := &cluster{
 		tools: tools, edited: signal(), watching: signal(), cancelled: signal(), notified: signal(),
-		calls: make(chan v1alpha1.Call, 16), served: make(chan error, 1),
+		calls: make(chan v1alpha1.ToolExecutionSpec, 16), served: make(chan error, 1),
 	}
 	const base = "/apis/toolcell.dev/v1alpha1/namespaces/ns/"
 	mux := http.NewServeMux()
@@ -69,7 +70,7 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 		if err := json.NewDecoder(r.Body).Decode(&execution); err != nil {
 			t.Error(err)
 		}
-		f.calls <- execution.Spec.Call
+		f.calls <- execution.Spec
 		execution.Status = status
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(execution)
@@ -83,10 +84,12 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 
 	ctx, stop := context.WithCancel(t.Context())
 	f.stop = stop
-	near, far := sdk.NewInMemoryTransports()
-	go func() { f.served <- serve(ctx, c, Options{StderrTailBytes: 100}, far) }()
+	near, far := net.Pipe()
+	go func() {
+		f.served <- serve(ctx, c, Options{StderrTailBytes: 100, MaxAnswerBytes: DefaultMaxAnswerBytes, ExpireAtOnce: true}, far, far)
+	}()
 	var err error
-	if f.wire, err = near.Connect(ctx); err != nil {
+	if f.wire, err = (&sdk.IOTransport{Reader: near, Writer: near}).Connect(ctx); err != nil {
 		t.Fatal(err)
 	}
 	f.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{

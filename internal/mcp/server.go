@@ -6,23 +6,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"os/signal"
 	"reflect"
 	"syscall"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
+	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
 
 // Options adjust a server.
 type Options struct {
 	// StderrTailBytes is how much of the end of stderr a model sees, scrubbed. Zero shows none.
 	StderrTailBytes int
+	// MaxAnswerBytes caps the text, files and structured content of an answer together. Zero means no cap.
+	MaxAnswerBytes int
+	// TTL and ExpireAtOnce say how long each result is kept, as in a client.Call.
+	TTL          time.Duration
+	ExpireAtOnce bool
 	// Version is reported to the MCP client.
 	Version string
 }
@@ -34,7 +42,7 @@ func Serve(ctx context.Context, c *client.Client, options Options) error {
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
-	return serve(ctx, c, options, &sdk.StdioTransport{})
+	return serve(ctx, c, options, os.Stdin, os.Stdout)
 }
 
 type server struct {
@@ -44,7 +52,7 @@ type server struct {
 	offered map[string]offer
 }
 
-func serve(parent context.Context, c *client.Client, options Options, transport sdk.Transport) error {
+func serve(parent context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) error {
 	ctx, stop := context.WithCancel(parent)
 	defer stop()
 	s := &server{client: c, options: options, mcp: sdk.NewServer(
@@ -52,6 +60,7 @@ func serve(parent context.Context, c *client.Client, options Options, transport 
 		// Declared outright, since a namespace may get its first Tool later.
 		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}}},
 	)}
+	s.mcp.AddReceivingMiddleware(acceptOwnNames)
 
 	listed, watchEnded := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
@@ -67,7 +76,7 @@ func serve(parent context.Context, c *client.Client, options Options, transport 
 	var err error
 	select {
 	case <-listed:
-		err = s.mcp.Run(ctx, transport)
+		err = s.mcp.Run(ctx, newTransport(s.mcp, in, out))
 	case <-ctx.Done():
 	}
 	watchFailed := ctx.Err() != nil
@@ -79,6 +88,16 @@ func serve(parent context.Context, c *client.Client, options Options, transport 
 		return withRemedy(watchErr)
 	}
 	return err
+}
+
+// acceptOwnNames lets a client call a Tool by its own name, when it is listed under another.
+func acceptOwnNames(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		if call, ok := request.(*sdk.CallToolRequest); ok && call.Params != nil {
+			call.Params.Name = modelapi.Name(call.Params.Name)
+		}
+		return next(ctx, method, request)
+	}
 }
 
 func withRemedy(err error) error {
@@ -112,9 +131,9 @@ func (s *server) update(ctx context.Context, tools []v1alpha1.Tool) {
 // add says whether the SDK took the schemas. It has rules of its own for them, and panics on a breach.
 func (s *server) add(serving context.Context, o offer) (added bool) {
 	defer func() { added = recover() == nil }()
-	tool := &sdk.Tool{Name: o.name, Description: o.description, InputSchema: o.input}
-	if o.output != nil {
-		tool.OutputSchema = o.output
+	tool := &sdk.Tool{Name: o.name, Description: o.description, InputSchema: o.input.Object}
+	if o.output.Object != nil {
+		tool.OutputSchema = o.output.Object
 	}
 	s.mcp.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		// When the server is stopped, the SDK waits for calls without ending their contexts.
@@ -126,13 +145,14 @@ func (s *server) add(serving context.Context, o offer) (added bool) {
 		if err != nil {
 			return refusal(v1alpha1.ReasonInvalidInput, err), nil
 		}
+		call.TTL, call.ExpireAtOnce = s.options.TTL, s.options.ExpireAtOnce
 		result, err := s.client.Run(ctx, call)
 		if errors.Is(err, client.ErrInvalidCall) {
 			return refusal(v1alpha1.ReasonInvalidInput, err), nil
 		} else if err != nil {
 			return refusal(reasonNoResult, err), nil
 		}
-		return o.answer(result, s.options.StderrTailBytes), nil
+		return o.answer(result, s.options), nil
 	})
 	return true
 }

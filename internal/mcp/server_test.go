@@ -3,7 +3,10 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"image/png"
+	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -26,6 +29,8 @@ func interpreter() v1alpha1.Tool {
 	return tool
 }
 
+var anyScript = object{"script": "s"}
+
 func printed(stdout string, files ...v1alpha1.OutputFile) v1alpha1.ToolExecutionStatus {
 	return v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseSucceeded, Reason: v1alpha1.ReasonCompleted, Stdout: stdout, Files: files}
 }
@@ -36,10 +41,17 @@ func encode(value any) string {
 }
 
 func TestSchemas(t *testing.T) {
-	const anyObject = `{"type":"object"}`
+	const anyObject = `{"properties":{},"type":"object"}`
 	for _, c := range []struct{ name, input, output, wantInput, wantOutput, described string }{
-		{"an object's is carried", `{"required":["a"],"type":"object"}`, `{"properties":{"id":{}},"type":"object"}`, `{"required":["a"],"type":"object"}`, `{"properties":{"id":{}},"type":"object"}`, ""},
+		{"an object's is carried", `{"required":["a"],"type":"object"}`, `{"properties":{"id":{}},"type":"object"}`, `{"properties":{},"required":["a"],"type":"object"}`, `{"properties":{"id":{}},"type":"object"}`, ""},
 		{"a missing one takes any object", "", "", anyObject, "null", ""},
+		{"an object gets properties", `{"type":"object"}`, "", anyObject, "null", ""},
+		{"an array gets items", `{"properties":{"a":{"type":"array"}}}`, "", `{"properties":{"a":{"items":{},"type":"array"}},"type":"object"}`, "null", ""},
+		{
+			"a choice at the top is described", `{"properties":{"a":{}},"oneOf":[{"required":["a"]},{"required":["b"]}]}`, "",
+			`{"properties":{"a":{}},"type":"object"}`, "null", `"oneOf":[{"required":["a"]}`,
+		},
+		{"no reference is left dangling", `{"properties":{"a":{"$ref":"#/allOf/0"}},"allOf":[{}]}`, "", anyObject, "null", "allOf"},
 		{"an invalid one is left out", `{"type":"object","required":1}`, `{"$ref":"#/none"}`, anyObject, "null", ""},
 		{"properties imply an object, and true is spelt out", `{"properties":{"a":true}}`, "", `{"properties":{"a":{}},"type":"object"}`, "null", ""},
 		{
@@ -61,9 +73,6 @@ func TestSchemas(t *testing.T) {
 }
 
 func TestCalls(t *testing.T) {
-	file := func(name, content string) v1alpha1.OutputFile {
-		return v1alpha1.OutputFile{Name: name, Size: int64(len(content)), Base64: []byte(content)}
-	}
 	plain, wrapped := function("t", "", ""), function("t", `{"type":"number"}`, `{"type":["object","null"]}`)
 	for _, c := range []struct {
 		name, arguments string
@@ -85,10 +94,24 @@ func TestCalls(t *testing.T) {
 		},
 		{"an unknown argument is explained", `{"code":"s"}`, interpreter(), printed(""), "", true, []string{"InvalidInput", "the arguments are script"}},
 		{"a call that is too large is bad input", `{"script":"` + strings.Repeat("x", v1alpha1.MaxCallBytes+1) + `"}`, interpreter(), printed(""), "", true, []string{"InvalidInput", "192 KiB"}},
+		{"null is absent", `{"script":"1","args":null,"stdin":null,"files":null,"timeout":null}`, interpreter(), printed(""), `{"script":"1"}`, false, nil},
+		{
+			"so it is further in", `{"args":[null,"a"],"files":[null,{"name":"f","text":"x","base64":null}]}`, interpreter(), printed(""),
+			`{"args":["a"],"files":[{"base64":"eA==","name":"f"}]}`, false, nil,
+		},
+		{"a list in a string is explained", `{"script":"1","args":"[\"a\"]"}`, interpreter(), printed(""), "", true, []string{"a string of JSON", "without quotes", "a list of strings"}},
+		{"so are arguments in a string", `"{\"script\":\"1\"}"`, interpreter(), printed(""), "", true, []string{"a string of JSON for the arguments"}},
+		{"a wrong type is located", `{"args":["-n",3]}`, interpreter(), printed(""), "", true, []string{"number for args[1], which must be a string"}},
+		{"a file needs a name", `{"files":[{"name":null,"text":""}]}`, interpreter(), printed(""), "", true, []string{"files[0] needs a name"}},
+		{"no arguments are nothing to run", `{}`, interpreter(), printed(""), "", true, []string{"InvalidInput", "nothing to run"}},
+		{"nor are empty ones", `{"script":"","args":[],"stdin":null}`, interpreter(), printed(""), "", true, []string{"nothing to run"}},
+		{"args alone are run", `{"args":["-V"]}`, interpreter(), printed(""), `{"args":["-V"]}`, false, nil},
+		{"stdin is run beside an empty script", `{"script":"","stdin":"1"}`, interpreter(), printed(""), `{"stdin":"1"}`, false, nil},
+		{"a blank script is sent", `{"script":"\n"}`, interpreter(), printed(""), `{"script":"\n"}`, false, nil},
 		{"a file needs content", `{"files":[{"name":"f"}]}`, interpreter(), printed(""), "", true, []string{"text and base64"}},
 		{
-			"files come back by their content", `{}`, interpreter(),
-			printed("", file("a", "\x89PNG\r\n\x1a\n"), file("b.png", "words"), file("c", "\xff"), v1alpha1.OutputFile{Name: "d", Size: 9}),
+			"files come back by their content", `{"script":"s"}`, interpreter(),
+			printed("", kept("a", picture(png.Encode, 1, 1)), kept("b.png", "words"), kept("c", "\xff"), v1alpha1.OutputFile{Name: "d", Size: 9}),
 			"", false, []string{`"mimeType":"image/png"`, `"text":"words"`, `"blob":"/w=="`, "did not fit"},
 		},
 		{
@@ -110,11 +133,43 @@ func TestCalls(t *testing.T) {
 			}
 			if c.sent != "" {
 				var sorted object
-				if err := json.Unmarshal([]byte(encode(receive(t, f.calls))), &sorted); err != nil || encode(sorted) != c.sent {
+				if err := json.Unmarshal([]byte(encode(receive(t, f.calls).Call)), &sorted); err != nil || encode(sorted) != c.sent {
 					t.Errorf("sent %s, %v; want %s", encode(sorted), err, c.sent)
 				}
 			}
 		})
+	}
+}
+
+func TestAToolIsCalledByItsListedNameAndByItsOwn(t *testing.T) {
+	for _, own := range []string{"py.3", strings.Repeat("a", 80)} {
+		f := start(t, printed(""), function(own, "", ""))
+		listed := f.list(t)
+		if len(listed) != 1 || !regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`).MatchString(listed[0].Name) {
+			t.Fatalf("%s is listed as %s", own, encode(listed))
+		}
+		for _, name := range []string{listed[0].Name, own} {
+			if _, err := f.session.CallTool(t.Context(), &sdk.CallToolParams{Name: name}); err != nil {
+				t.Fatal(err)
+			}
+			if called := receive(t, f.calls).ToolRef.Name; called != own {
+				t.Errorf("a call of %s went to %s", name, called)
+			}
+		}
+		f.setTools()
+		if receive(t, f.notified); len(f.list(t)) != 0 {
+			t.Errorf("%s is still listed after its deletion", own)
+		}
+	}
+}
+
+func TestCallsHaveTheServersTTL(t *testing.T) {
+	f := start(t, printed(""), interpreter())
+	if _, err := f.session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t", Arguments: anyScript}); err != nil {
+		t.Fatal(err)
+	}
+	if ttl := encode(receive(t, f.calls).TTLSecondsAfterFinished); ttl != "0" {
+		t.Errorf("got a TTL of %s", ttl)
 	}
 }
 
@@ -134,7 +189,7 @@ func TestWhoseStderrReachesTheModel(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.status.Stderr = "a line of the log"
-			result, err := start(t, c.status, c.tool).session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t"})
+			result, err := start(t, c.status, c.tool).session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t", Arguments: anyScript})
 			if err != nil || strings.Contains(encode(result), c.status.Stderr) != c.shown {
 				t.Errorf("got %s, %v", encode(result), err)
 			}
@@ -183,7 +238,7 @@ func TestOnlyAVisibleChangeNotifies(t *testing.T) {
 func TestCancellation(t *testing.T) {
 	running := func(ctx context.Context, t *testing.T) *cluster {
 		f := start(t, v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseRunning}, interpreter())
-		go func() { _, _ = f.session.CallTool(ctx, &sdk.CallToolParams{Name: "t"}) }()
+		go func() { _, _ = f.session.CallTool(ctx, &sdk.CallToolParams{Name: "t", Arguments: anyScript}) }()
 		receive(t, f.watching)
 		return f
 	}
@@ -217,8 +272,7 @@ func TestStartupErrorsNameTheRemedy(t *testing.T) {
 		if code == 0 {
 			api.Close()
 		}
-		_, transport := sdk.NewInMemoryTransports()
-		if err := serve(t.Context(), c, Options{}, transport); err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), "\n") {
+		if err := serve(t.Context(), c, Options{}, http.NoBody, io.Discard); err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("got %v, want one line with %q", err, remedy)
 		}
 	}
@@ -230,7 +284,7 @@ func FuzzOffer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, schema, arguments string) {
 		for _, tool := range []v1alpha1.Tool{function("t", schema, schema), interpreter()} {
 			o := newOffer(&tool)
-			if o.input["type"] != "object" || (o.output != nil && o.output["type"] != "object") {
+			if o.input.Object["type"] != "object" || (o.output.Object != nil && o.output.Object["type"] != "object") {
 				t.Errorf("MCP cannot carry %+v", o)
 			}
 			if call, err := o.call([]byte(arguments)); err == nil && call.Tool != "t" {

@@ -66,6 +66,13 @@ func TestMCP(t *testing.T) {
 		_, finish := startMCPClient(t, ns, folder, "calls")
 		finish()
 	})
+	t.Run("a model is offered and shown only what its API takes", func(t *testing.T) {
+		t.Parallel()
+		ns := harness.NewNamespace(t, restricted)
+		ns.Kubectl(t, "apply", "-f", samples+"python.yaml", "-f", "testdata/mcp/dotted.yaml")
+		_, finish := startMCPClient(t, ns, folder, "limits")
+		finish()
+	})
 	for scenario, name := range map[string]string{
 		"cancel": "a cancelled request ends its execution",
 		"die":    "a closed stdin ends the execution",

@@ -33,6 +33,32 @@ if (scenario === "calls") {
   const image = plot.content.find((part) => part.type === "image");
   assert.equal(image?.mimeType, "image/png", JSON.stringify(plot));
   assert.equal(Buffer.from(image.data, "base64").toString("latin1", 0, 4), "\x89PNG");
+} else if (scenario === "limits") {
+  const { tools } = await client.listTools();
+  assert.deepEqual(tools.map((tool) => tool.name), ["py_3", "python"]);
+  assert.deepEqual(tools[0].inputSchema, { type: "object", properties: {} });
+
+  const python = (script) => call("python", { script, args: null });
+  const text = (answer) => answer.content.map((part) => part.text ?? part.resource?.text ?? "").join("");
+  const [listed, own, nothing, large, many, mistake] = await Promise.all([
+    call("py_3", {}),
+    call("py.3", {}),
+    call("python", {}),
+    python("import numpy, matplotlib.image as i\ni.imsave('tall.png', numpy.zeros((9000, 400), 'uint8'))\nopen('a.csv', 'w').write('1,2\\n' * 200000)"),
+    python("open('big', 'w').write('x' * 3000000)\nfor n in range(138): open(f'f{n}', 'w').write('x')"),
+    python("import json\ntry: json.loads('')\nexcept ValueError as e: open('/mnt/data/b.txt', 'w')  # https://a.example/b"),
+  ]);
+  assert.deepEqual([text(listed), text(own)], ["3\n", "3\n"]);
+  assert.match(text(nothing), /nothing to run/);
+  assert.ok(JSON.stringify(large).length < 65536 && large.content.every((part) => part.type === "text"), text(large).slice(0, 2000));
+  assert.match(text(large), /"a.csv", 800000 bytes.*400 by 9000 pixels.*capped at 65536 bytes/);
+  const view = JSON.parse(many.content[0].text);
+  const notKept = view.filesNotKept ?? [];
+  assert.equal(view.files.length + notKept.length + view.filesOmitted, 139);
+  assert.ok(!view.files.includes("big") && view.filesOmitted === 39, many.content[0].text);
+  assert.doesNotMatch(text(many), /raise/);
+  const { stderr } = JSON.parse(mistake.content[0].text);
+  assert.match(stderr, /File "<path>".*https:\/\/a\.example\/b.*: '\/mnt\/data\/b\.txt'/s);
 } else {
   // The test writes a line once the Pod runs, and closes stdin once the execution has ended.
   const abort = new AbortController();
