@@ -26,7 +26,12 @@ func main() {
 	klog.SetLogger(logr.Discard())
 	// A closed pipe has to be an error, so that the call is cancelled before the plugin ends.
 	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx := context.Background()
+	// Asking for SIGHUP would undo nohup. It stays caught to the end, since a terminal that closes can send it twice.
+	if !signal.Ignored(syscall.SIGHUP) {
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C ends the plugin at once.
 	context.AfterFunc(ctx, stop)
 

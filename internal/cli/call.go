@@ -42,7 +42,7 @@ func (f *callFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.call.Timeout, "timeout", 0, "How long the tool may run, such as 90s")
 	flags.DurationVar(&f.call.StartTimeout, "start-timeout", 0, "How long its Pod may take to start")
 	flags.DurationVar(&f.call.QueueTimeout, "queue-timeout", 0, "How long the call may wait in the queue")
-	flags.DurationVar(&f.call.TTL, "ttl", 0, "How long the result is kept; -1s keeps it for good")
+	addTTLFlags(cmd, &f.call.TTL, &f.call.ExpireAtOnce)
 
 	flags.StringVar(&f.sandbox.Image, "image", "", "Run the command after -- in this image, in place of a Tool")
 	flags.StringVar(&f.sandbox.ScriptName, "script-name", "", "With --image: the name that the script is saved as")
@@ -64,8 +64,8 @@ func (f *callFlags) build(cmd *cobra.Command, args []string) (client.Call, error
 	if min(f.call.Timeout, f.call.StartTimeout, f.call.QueueTimeout) < 0 {
 		return f.call, errors.New("a timeout must be positive")
 	}
-	if cmd.Flags().Changed("ttl") && f.call.TTL == 0 {
-		return f.call, errors.New("--ttl 0 would not leave time to read the result; give 1s or more, or -1s to keep it")
+	if err := checkTTL(cmd, f.call.TTL); err != nil {
+		return f.call, err
 	}
 	if cmd.Flags().Changed("filename") && f.scriptFile == "" {
 		return f.call, errors.New("--filename is empty")
@@ -84,15 +84,13 @@ func (f *callFlags) build(cmd *cobra.Command, args []string) (client.Call, error
 		}
 		f.call.Env[name] = value
 	}
+	// With no script at all, an interpreter would run its stdin.
+	f.call.SendEmptyScript = cmd.Flags().Changed("code") || f.scriptFile != ""
 	// Opening or reading a pipe can block for good, and Ctrl-C must still work.
 	call, done := f.call, make(chan error, 1)
 	go func() { done <- f.read(&call, cmd.InOrStdin()) }()
 	select {
 	case err := <-done:
-		// With no script at all, an interpreter would run its stdin.
-		if call.Script == "" && (cmd.Flags().Changed("code") || f.scriptFile != "") {
-			call.Script = "\n"
-		}
 		return call, err
 	case <-cmd.Context().Done():
 		return f.call, context.Cause(cmd.Context())

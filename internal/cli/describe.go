@@ -45,7 +45,7 @@ func (a *app) describeCommand() *cobra.Command {
 				return err
 			}
 			defer folder.Close()
-			if !a.saveFiles(folder, &result.Status) {
+			if !a.saveFiles(folder, result) {
 				return exitCode(exitFailure)
 			}
 			return nil

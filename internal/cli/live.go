@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -27,6 +28,24 @@ type stream struct {
 
 func (a *app) newLive() *live {
 	return &live{app: a, stdout: stream{to: a.out}, stderr: stream{to: a.errOut}}
+}
+
+var errReaderGone = errors.New("stdout is a closed pipe: its reader has gone")
+
+// followWhileRead is follow, and also ends when the reader of stdout goes while there is nothing to write.
+func (l *live) followWhileRead(ctx context.Context, c *client.Client, name string) (*client.Result, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	stopWatching, err := watchReader(l.app.out.to, func() { stop(errReaderGone) })
+	if err != nil {
+		return nil, fmt.Errorf("watching stdout: %w", err)
+	}
+	defer stopWatching()
+	result, err := l.follow(ctx, c, name)
+	if err != nil && errors.Is(context.Cause(ctx), errReaderGone) {
+		return nil, errReaderGone
+	}
+	return result, err
 }
 
 // follow prints an execution until it has finished, or its output cannot be written.
@@ -62,15 +81,15 @@ func (l *live) show(r *client.Result) error {
 		return err
 	}
 	if s.Finished() {
-		l.reportCut("stdout", l.stdout)
-		l.reportCut("stderr", l.stderr)
+		l.reportCut(r, "stdout", l.stdout)
+		l.reportCut(r, "stderr", l.stderr)
 	}
 	return nil
 }
 
-func (l *live) reportCut(name string, s stream) {
+func (l *live) reportCut(r *client.Result, name string, s stream) {
 	if s.leftOut > 0 {
-		l.app.say("%s was cut: %d bytes are left out after the first %d; raise limits.output, or print less", name, s.leftOut, s.cutAt)
+		l.app.say("%s was cut: %d bytes are left out after the first %d; %s", name, s.leftOut, s.cutAt, r.AdviceForStreams())
 	}
 }
 

@@ -18,7 +18,7 @@ func (a *app) logsCommand() *cobra.Command {
 			}
 			var result *client.Result
 			if follow {
-				result, err = a.newLive().follow(cmd.Context(), c, args[0])
+				result, err = a.newLive().followWhileRead(cmd.Context(), c, args[0])
 			} else if result, err = c.Get(cmd.Context(), args[0]); err == nil {
 				err = a.newLive().show(result)
 			}

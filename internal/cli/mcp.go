@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,12 @@ func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "mcp", Short: "Serve the namespace's Tools over MCP on stdio", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkTTL(cmd, options.TTL); err != nil {
+				return err
+			}
+			if options.MaxAnswerBytes < 0 {
+				return errors.New("--max-answer must be a number of bytes, or 0 for no cap")
+			}
 			c, err := a.connect()
 			if err != nil {
 				return err
@@ -26,5 +33,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&options.StderrTailBytes, "stderr-tail", 2000, "How many bytes of the end of stderr the model sees, with paths and addresses removed")
+	cmd.Flags().IntVar(&options.MaxAnswerBytes, "max-answer", mcp.DefaultMaxAnswerBytes, "The most bytes of stdout, files and structured content in one answer; 0 for no cap")
+	addTTLFlags(cmd, &options.TTL, &options.ExpireAtOnce)
 	return cmd
 }

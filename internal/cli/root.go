@@ -38,7 +38,7 @@ type app struct {
 	kube        *genericclioptions.ConfigFlags
 }
 
-// Main runs the plugin and returns its exit code. The end of ctx is a Ctrl-C.
+// Main runs the plugin and returns its exit code. The end of ctx is a Ctrl-C, or a signal like it.
 func Main(ctx context.Context, args []string, env Environment) int {
 	a := &app{
 		version: env.Version, in: env.In, kube: genericclioptions.NewConfigFlags(true),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,7 +82,7 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 
 	view := a.newLive()
 	view.progressOnly = f.format != ""
-	result, err := view.follow(ctx, c, started.Name)
+	result, err := view.followWhileRead(ctx, c, started.Name)
 	if err != nil {
 		if result, err = abandon(ctx, c, view, started.Name, err); err != nil {
 			return err
@@ -93,10 +94,10 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 		}
 	}
 	code := a.conclude(result)
-	if folder != nil && !a.saveFiles(folder, &result.Status) {
+	if folder != nil && !a.saveFiles(folder, result) {
 		code = exitFailure
-	} else if n := len(result.Status.Files); folder == nil && n > 0 && a.errOut.terminal && f.format == "" {
-		a.say("output files: %d; save them with kubectl toolcell describe %s --save FOLDER", n, result.Name)
+	} else if folder == nil && a.errOut.terminal && f.format == "" {
+		a.mentionFiles(result)
 	}
 	if ctx.Err() != nil {
 		code = exitInterrupted
@@ -104,7 +105,8 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 	return code
 }
 
-// abandon cancels a call that cannot be followed to its end. After a Ctrl-C it returns what the call came to.
+// abandon cancels a call that cannot be followed to its end. It returns what the call came to after a Ctrl-C,
+// and for a call that ended by itself just as its reader left, as with | head -1 after its only line.
 func abandon(ctx context.Context, c *client.Client, view *live, name string, why error) (*client.Result, error) {
 	if errors.Is(why, client.ErrDeleted) {
 		return nil, why
@@ -114,10 +116,13 @@ func abandon(ctx context.Context, c *client.Client, view *live, name string, why
 	if err := c.Cancel(cleanup, name); err != nil {
 		return nil, fmt.Errorf("%w; %s could not be cancelled, and may still run: %w", why, name, err)
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !errors.Is(why, errReaderGone) {
 		return nil, why
 	}
 	result, err := view.follow(cleanup, c, name)
+	if ctx.Err() == nil && (err != nil || result.Status.Reason == v1alpha1.ReasonCancelled) {
+		return nil, fmt.Errorf("%w; %s is cancelled", why, name)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is cancelled, but its end was not seen: %w", name, err)
 	}
@@ -132,7 +137,9 @@ func (a *app) conclude(r *client.Result) exitCode {
 			stream.endLine()
 		}
 	}
-	troubled := !r.Succeeded() && s.Reason != v1alpha1.ReasonNonZeroExit
+	// What follows the exit code in a message is an explanation, such as of a guard that the tool ran into.
+	explained := strings.Contains(strings.TrimSuffix(s.Message, "; see stderr"), "; ")
+	troubled := explained || (!r.Succeeded() && s.Reason != v1alpha1.ReasonNonZeroExit)
 	for _, e := range s.Egress {
 		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
 	}

@@ -51,6 +51,14 @@ func TestRunPrints(t *testing.T) {
 		{"a terminal is told once what the call waits for", terminal, []status{queued, completed("")}, ending{0, "", "toolcell: call: Queued: 2 ahead\n"}},
 		{"a cut is reported on stderr", Environment{}, []status{running("a"), cut("ab", "yz", 26)},
 			ending{0, "abyz", "toolcell: stdout was cut: 22 bytes are left out after the first 2; raise limits.output, or print less\n"}},
+		{"a cut that no limit would avoid does not ask for a higher one", Environment{}, []status{cut("ab", "yz", 3_000_004)},
+			ending{0, "abyz", "toolcell: stdout was cut: 3000000 bytes are left out after the first 2; print less\n"}},
+		{"a terminal is not offered a file that was not kept", terminal, []status{withBigFile()}, ending{0, "",
+			"toolcell: output files that were not kept: 1; list them with kubectl toolcell describe call\n" +
+				"toolcell: 39 more files are not in the result; return fewer, or an archive\n"}},
+		{"an explanation of an exit code is passed on", Environment{}, []status{failed(v1alpha1.ReasonNonZeroExit, 3, "exit 3; no network")},
+			ending{3, "", "toolcell: NonZeroExit: exit 3; no network\n"}},
+		{"a pointer to stderr is no explanation", Environment{}, []status{failed(v1alpha1.ReasonNonZeroExit, 3, "exit 3; see stderr")}, ending{3, "", ""}},
 		{"live output that reaches the tail is not repeated", Environment{}, []status{running("abcde"), cut("ab", "ef", 6)}, ending{0, "abcdef", ""}},
 		{"the tool's exit code needs no comment", Environment{}, []status{failed(v1alpha1.ReasonNonZeroExit, 3, "exit 3")}, ending{3, "", ""}},
 		{"a message is one harmless line", terminal, []status{failed(v1alpha1.ReasonTimedOut, 137, "a\n\x1b[2J")}, ending{137, "", `toolcell: TimedOut: a \x1b[2J` + "\n"}},
@@ -87,8 +95,21 @@ func TestAnEmptyScriptIsStillAScript(t *testing.T) {
 	for _, flag := range []string{"--code=", "--filename=-"} {
 		s := serve(t, status{})
 		plugin(t.Context(), t, s.url, Environment{In: strings.NewReader("")}, "run", "python", "-d", flag)
-		if (<-s.created).Spec.Call.Script == nil {
-			t.Errorf("%s sent no script", flag)
+		if diff := cmp.Diff(new(""), (<-s.created).Spec.Call.Script); diff != "" {
+			t.Errorf("%s: %s", flag, diff)
+		}
+	}
+}
+
+func TestEachTTLCanBeSaid(t *testing.T) {
+	t.Parallel()
+	for flag, want := range map[string]*int32{"": nil, "--expire-at-once": new(int32(0)), "--ttl=1m": new(int32(60)), "--ttl=-1s": new(int32(-1))} {
+		s := serve(t, status{})
+		if got := plugin(t.Context(), t, s.url, Environment{}, strings.Fields("run python -d "+flag)...); got.code != 0 {
+			t.Fatalf("%s: got %#v", flag, got)
+		}
+		if diff := cmp.Diff(want, (<-s.created).Spec.TTLSecondsAfterFinished); diff != "" {
+			t.Errorf("%s: %s", flag, diff)
 		}
 	}
 }
@@ -121,6 +142,8 @@ func TestMistakesCreateNothing(t *testing.T) {
 		"run python --ttl 0":             "1s or more",
 		"run python --filename=":         "is empty",
 		"run python --manager-timeout 0": "above zero",
+		"mcp --ttl 0":                    "--expire-at-once",
+		"mcp --max-answer -1":            "0 for no cap",
 		"verify --image=":                "is empty",
 		"rnu":                            "unknown command",
 	} {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/pkg/client"
 )
 
 func openFolder(path string) (*os.Root, error) {
@@ -18,26 +19,48 @@ func openFolder(path string) (*os.Root, error) {
 }
 
 // saveFiles saves all the output files that it can, and says whether that was all.
-func (a *app) saveFiles(folder *os.Root, s *v1alpha1.ToolExecutionStatus) bool {
+func (a *app) saveFiles(folder *os.Root, r *client.Result) bool {
+	s := &r.Status
 	complete := s.FilesOmitted == 0
 	for _, file := range s.Files {
-		if err := saveFile(folder, file); err != nil {
+		if !file.Kept() {
+			a.say("%q is not saved: its %d bytes were not kept; %s", file.Name, file.Size, r.AdviceForFile(file))
+			complete = false
+		} else if err := saveFile(folder, file); err != nil {
 			a.say("%q is not saved: %v", file.Name, err)
 			complete = false
 		} else if a.errOut.terminal {
 			a.say("saved %s", filepath.Join(folder.Name(), file.Name))
 		}
 	}
-	if s.FilesOmitted > 0 {
-		a.say("%d more files are not in the result; return fewer, or an archive", s.FilesOmitted)
-	}
+	a.mentionOmitted(s)
 	return complete
 }
 
-func saveFile(folder *os.Root, file v1alpha1.OutputFile) error {
-	if !file.Kept() {
-		return fmt.Errorf("its %d bytes were not kept; raise limits.output", file.Size)
+// mentionFiles offers to save only the files that can be saved.
+func (a *app) mentionFiles(r *client.Result) {
+	kept := 0
+	for _, file := range r.Status.Files {
+		if file.Kept() {
+			kept++
+		}
 	}
+	if kept > 0 {
+		a.say("output files: %d; save them with kubectl toolcell describe %s --save FOLDER", kept, r.Name)
+	}
+	if lost := len(r.Status.Files) - kept; lost > 0 {
+		a.say("output files that were not kept: %d; list them with kubectl toolcell describe %s", lost, r.Name)
+	}
+	a.mentionOmitted(&r.Status)
+}
+
+func (a *app) mentionOmitted(s *v1alpha1.ToolExecutionStatus) {
+	if s.FilesOmitted > 0 {
+		a.say("%d more files are not in the result; return fewer, or an archive", s.FilesOmitted)
+	}
+}
+
+func saveFile(folder *os.Root, file v1alpha1.OutputFile) error {
 	name, err := filepath.Localize(file.Name)
 	if err != nil {
 		return errors.New("its name is not a path below the folder")
@@ -45,13 +68,17 @@ func saveFile(folder *os.Root, file v1alpha1.OutputFile) error {
 	if err := folder.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	// Writing to a file that exists would go through a hard link, and keep an executable's mode.
+	// Writing to a file that exists would go through a hard link, and keep that file's mode.
 	if old, err := folder.Lstat(name); err == nil && old.Mode().IsRegular() {
 		if err := folder.Remove(name); err != nil {
 			return err
 		}
 	}
-	saved, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	mode := fs.FileMode(0o666)
+	if file.Executable != nil && *file.Executable {
+		mode = 0o777
+	}
+	saved, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrExist) {
 		return errors.New("something other than a plain file has its name; remove that, or choose another folder")
 	} else if err != nil {

@@ -17,6 +17,12 @@ func withFiles(names ...string) status {
 	return s
 }
 
+func withBigFile() status {
+	s := completed("")
+	s.Files, s.FilesOmitted = []v1alpha1.OutputFile{{Name: "big", Size: 3_000_000}}, 39
+	return s
+}
+
 func holds(t *testing.T, path, want string) {
 	t.Helper()
 	if got, err := os.ReadFile(path); err != nil || string(got) != want {
@@ -59,5 +65,27 @@ func TestFileNamesAreHarmlessOnATerminal(t *testing.T) {
 		if all := got.stdout + got.stderr; got.code != 0 || !strings.Contains(all, "[2J") || strings.ContainsAny(all, "\x1b\u009b") {
 			t.Errorf("%v: got %#v", args, got)
 		}
+	}
+}
+
+func TestSavingKeepsTheExecutableBit(t *testing.T) {
+	t.Parallel()
+	folder, result := t.TempDir(), withFiles("program", "data", "unrecorded")
+	result.Files[0].Executable, result.Files[1].Executable = new(true), new(false)
+	must(t, os.WriteFile(filepath.Join(folder, "data"), nil, 0o700))
+	plugin(t.Context(), t, serve(t, result).url, Environment{}, "run", "python", "--save", folder)
+	for name, want := range map[string]bool{"program": true, "data": false, "unrecorded": false} {
+		info, err := os.Stat(filepath.Join(folder, name))
+		if must(t, err); (info.Mode()&0o100 != 0) != want {
+			t.Errorf("%s has the mode %v", name, info.Mode())
+		}
+	}
+}
+
+func TestAFileBeyondEveryLimitIsNotMetWithAHigherOne(t *testing.T) {
+	t.Parallel()
+	got := plugin(t.Context(), t, serve(t, withBigFile()).url, Environment{}, "run", "python", "--save", t.TempDir())
+	if got.code != exitFailure || !strings.Contains(got.stderr, "make the file smaller") || strings.Contains(got.stderr, "raise") {
+		t.Errorf("got %#v", got)
 	}
 }

@@ -24,6 +24,11 @@ type server struct {
 }
 
 func serve(t *testing.T, states ...status) *server {
+	return serveUntil(t, status{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonCancelled, Stdout: "first\nlast\n"}, states...)
+}
+
+// serveUntil is serve, with another state after the patch.
+func serveUntil(t *testing.T, afterPatch status, states ...status) *server {
 	s := &server{created: make(chan v1alpha1.ToolExecution, 1), cancelled: make(chan struct{})}
 	cancel := sync.OnceFunc(func() { close(s.cancelled) })
 	send := func(w http.ResponseWriter, state status, event bool) {
@@ -53,7 +58,7 @@ func serve(t *testing.T, states ...status) *server {
 			}
 			select {
 			case <-s.cancelled:
-				send(w, status{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonCancelled, Stdout: "first\nlast\n"}, true)
+				send(w, afterPatch, true)
 			case <-r.Context().Done():
 			}
 			return

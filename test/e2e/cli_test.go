@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"bufio"
+	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -30,6 +33,24 @@ func (u pluginUser) run(t *testing.T, wantCode int, args ...string) (stdout, std
 		t.Fatalf("%q: %v, want exit code %d\n%s%s", args, err, wantCode, &out, &errOut)
 	}
 	return out.String(), errOut.String()
+}
+
+// start returns a plugin that has printed its first line, and the pipe that it prints to.
+func (u pluginUser) start(t *testing.T, args ...string) (*exec.Cmd, io.Closer) {
+	t.Helper()
+	cmd := u.command(t, args...)
+	cmd.Stderr = t.Output()
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err == nil {
+		_, err = bufio.NewReader(stdout).ReadString('\n')
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cmd, stdout
 }
 
 func (u pluginUser) prints(t *testing.T, part string, args ...string) {
@@ -96,6 +117,41 @@ func TestPlugin(t *testing.T) {
 			t.Errorf("got %v, want exit code 130", err)
 		}
 		harness.Expect(t, ns.Wait(t, "slow")).Failed(v1alpha1.ReasonCancelled)
+	})
+	t.Run("a hang-up cancels", func(t *testing.T) {
+		t.Parallel()
+		// If the tests run under nohup, this keeps the plugin from inheriting that.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+		cmd, _ := agent.start(t, "run", "python", "--name=hung-up", "-c", "import time; print('early', flush=True); time.sleep(50)")
+		signal.Reset(syscall.SIGHUP)
+		if err := cmd.Process.Signal(syscall.SIGHUP); err != nil {
+			t.Fatal(err)
+		}
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+			t.Errorf("got %v, want exit code 130", err)
+		}
+		harness.Expect(t, ns.Wait(t, "hung-up")).Failed(v1alpha1.ReasonCancelled)
+	})
+	t.Run("a reader that leaves after a burst of output cancels", func(t *testing.T) {
+		t.Parallel()
+		cmd, stdout := agent.start(t, "run", "python", "--name=burst", "-c", `import os, time; os.write(1, b"line\n" * 12000); time.sleep(50)`)
+		if err := stdout.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 125 {
+			t.Errorf("got %v, want exit code 125", err)
+		}
+		harness.Expect(t, ns.Wait(t, "burst")).Failed(v1alpha1.ReasonCancelled)
+	})
+	t.Run("a saved file keeps its executable bit", func(t *testing.T) {
+		t.Parallel()
+		folder := t.TempDir()
+		agent.run(t, 0, "run", "python", "--save", folder, "-c", `import os; open("data", "w"); open("program", "w"); os.chmod("program", 0o755)`)
+		for name, want := range map[string]bool{"program": true, "data": false} {
+			if info, err := os.Stat(filepath.Join(folder, name)); err != nil || (info.Mode()&0o100 != 0) != want {
+				t.Errorf("%s: got %v (%v), want executable to be %v", name, info, err, want)
+			}
+		}
 	})
 	t.Run("a detached command is cancelled by name", func(t *testing.T) {
 		t.Parallel()
