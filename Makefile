@@ -15,6 +15,8 @@ include hack/tools.mk
 PROVIDER ?=
 INSTALL ?= true
 TESTFLAGS ?=
+# Empty leaves out the postgres and toolbox images, which the demo does not use.
+LARGE_IMAGES := yes
 
 # The settings of a release. docs/install.md explains them.
 VERSION ?= 0.1.0
@@ -39,7 +41,8 @@ help: ## List the targets
 	@echo 'Settings: PROVIDER=node|kind  KUBERNETES_VERSION=$(KUBERNETES_VERSION)  INSTALL=false  TESTFLAGS="-run Name -v"'
 
 .PHONY: demo
-demo: up ## Start the cluster, run some Python in a sandbox, and print the result
+demo: ## Start the cluster, run some Python in a sandbox, and print the result
+	@$(MAKE) up LARGE_IMAGES=
 	@export $(ON_CLUSTER); set -x; \
 	kubectl delete tex/hello --ignore-not-found; \
 	kubectl apply -f config/samples/hello.yaml; \
@@ -52,8 +55,8 @@ demo: up ## Start the cluster, run some Python in a sandbox, and print the resul
 up: bin/cluster ## Start or refresh the development cluster, with Toolcell installed
 	@provider=$$($(CLUSTER) provider); $(MAKE) parts-$$provider
 	@$(CLUSTER) -install=$(INSTALL) -kubernetes-version=$(KUBERNETES_VERSION) -node-path=$(NODE_PATH) \
-		-cni-dir=$(NODE_PARTS)/lib/cni -python-image=$(PYTHON_IMAGE) -postgres-image=$(POSTGRES_IMAGE) \
-		-image-cache=$(CACHE)/images up
+		-cni-dir=$(NODE_PARTS)/lib/cni -python-image=$(PYTHON_IMAGE) -image-cache=$(CACHE)/images \
+		$(if $(LARGE_IMAGES),-postgres-image=$(POSTGRES_IMAGE) -toolbox-image=$(TOOLBOX_IMAGE)) up
 
 .PHONY: down
 down: bin/cluster ## Remove the development cluster
@@ -138,7 +141,7 @@ lint: linters ## Check the Go and Python code, and the workflows
 
 # What each provider needs before the cluster can start.
 .PHONY: parts parts-node parts-kind
-parts: bin/kubectl bin/kubectl-toolcell $(PYTHON_IMAGE)/.compiled $(POSTGRES_IMAGE)/.done
+parts: bin/kubectl bin/kubectl-toolcell $(PYTHON_IMAGE)/.compiled $(if $(LARGE_IMAGES),$(POSTGRES_IMAGE)/.done $(TOOLBOX_IMAGE)/.compiled)
 	@hack/need-packages.sh busybox=busybox-static
 parts-node: parts $(ETCD)/bin/etcd $(addsuffix /.done,$(KUBERNETES) $(NODE_PARTS) $(CONTAINERD) $(KUBE_ROUTER))
 	@hack/need-packages.sh ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux

@@ -28,6 +28,9 @@ $(eval $(call conda-tools,PYTHON,python,python=3.11 python-kubernetes=35.0.0 myp
 # The contents of the development images, laid out for /usr/local.
 $(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 $(eval $(call conda-tools,POSTGRES_IMAGE,postgres-image,postgresql=17 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
+TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils nodejs=22 openjdk=21 ca-certificates \
+	python=3.12 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp sysroot_linux-64=2.34
+$(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
 
 $(eval $(call go-tools,CODEGEN,codegen))
 $(eval $(call go-tools,CONTAINERD,containerd,-tags no_btrfs))
@@ -41,6 +44,6 @@ $(ETCD)/bin/etcd: | $(ETCD)/.done
 
 # A sandbox cannot write bytecode, and an image resets the timestamps that would validate it. Without
 # bytecode of the unchecked kind, Python would compile every module that it imports, on every call.
-$(PYTHON_IMAGE)/.compiled: $(PYTHON_IMAGE)/.done
-	$(@D)/bin/python3 -I -W ignore -m compileall -q -f -j 0 --invalidation-mode unchecked-hash \
+$(PYTHON_IMAGE)/.compiled $(TOOLBOX_IMAGE)/.compiled: %/.compiled: %/.done
+	$(@D)/bin/python3 -I -W ignore -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -x '/site-packages/.*/tests/' \
 		-s $(@D) -p /usr/local $(@D)/lib/python3.12 && touch $@

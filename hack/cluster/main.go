@@ -49,7 +49,8 @@ func main() {
 	flag.StringVar(&o.nodePath, "node-path", "", "the folders that hold the node's parts, as in PATH")
 	flag.StringVar(&o.cniDir, "cni-dir", "", "the folder that holds the CNI plugins")
 	flag.StringVar(&o.prefixes.Python, "python-image", "", "the conda prefix for the Python image")
-	flag.StringVar(&o.prefixes.Postgres, "postgres-image", "", "the conda prefix for the PostgreSQL image")
+	flag.StringVar(&o.prefixes.Postgres, "postgres-image", "", "the conda prefix for the PostgreSQL image (default: leave the image out)")
+	flag.StringVar(&o.prefixes.Toolbox, "toolbox-image", "", "the conda prefix for the toolbox image (default: leave the image out)")
 	flag.StringVar(&o.imageCache, "image-cache", "", "the folder that keeps built images")
 	flag.BoolVar(&o.install, "install", true, "install Toolcell")
 	flag.Parse()
@@ -80,7 +81,7 @@ func run(ctx context.Context, o options, args []string) (err error) {
 }
 
 func up(ctx context.Context, o options) error {
-	if o.version == "" || o.prefixes.Python == "" || o.prefixes.Postgres == "" || o.imageCache == "" {
+	if o.version == "" || o.prefixes.Python == "" || o.imageCache == "" {
 		return errors.New("up needs the flags that the Makefile passes: run make up")
 	}
 	name, err := chooseProvider(ctx, o)

@@ -2,9 +2,9 @@ package images
 
 import (
 	"archive/tar"
+	"encoding/json"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -33,13 +33,12 @@ var buildOnly = []string{
 
 // on adds the prefix to a base image.
 func (c conda) on(base Recipe) (Recipe, error) {
-	r := Recipe{Name: c.name, Arch: base.Arch, Config: base.Config, files: maps.Clone(base.files)}
+	r := base.derive(c.name, c.env...)
 	r.Config.Cmd = c.command
-	r.Config.Env = slices.Concat(base.Config.Env, c.env)
 	if err := r.files.addFolder(c.prefix, "usr/local", c.omits); err != nil {
 		return r, err
 	}
-	return r, r.files.addFolder(filepath.Join(c.prefix, sysroot, "sysroot/lib64"), "lib64", func(string) bool { return false })
+	return r, r.files.addFolder(filepath.Join(c.prefix, sysroot, "sysroot/lib64"), "lib64", omitting())
 }
 
 func (c conda) omits(name string) bool {
@@ -47,6 +46,36 @@ func (c conda) omits(name string) bool {
 		return !matches(c.programs, program)
 	}
 	return matches(buildOnly, name) || matches(c.omit, name)
+}
+
+// programsOf names what the given packages have put in the prefix's bin.
+func programsOf(prefix string, packages ...string) ([]string, error) {
+	var programs []string
+	for _, name := range packages {
+		records, _ := fs.Glob(os.DirFS(prefix), "conda-meta/"+name+"-[0-9]*.json")
+		if len(records) != 1 {
+			return nil, fmt.Errorf("%s has %d packages named %s, not one", prefix, len(records), name)
+		}
+		data, err := os.ReadFile(filepath.Join(prefix, records[0]))
+		if err != nil {
+			return nil, err
+		}
+		var record struct{ Files []string }
+		if err := json.Unmarshal(data, &record); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", records[0], err)
+		}
+		for _, file := range record.Files {
+			if program, ok := strings.CutPrefix(file, "bin/"); ok {
+				// The result is used as patterns, and coreutils has a program named [.
+				programs = append(programs, strings.ReplaceAll(program, "[", `\[`))
+			}
+		}
+	}
+	return programs, nil
+}
+
+func omitting(patterns ...string) func(name string) bool {
+	return func(name string) bool { return matches(patterns, name) }
 }
 
 func matches(patterns []string, name string) bool {

@@ -14,12 +14,13 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// Prefixes are the conda prefixes that hack/tools.mk calls PYTHON_IMAGE and POSTGRES_IMAGE.
-type Prefixes struct{ Python, Postgres string }
+// Prefixes are the conda prefixes that hack/tools.mk calls PYTHON_IMAGE, POSTGRES_IMAGE and TOOLBOX_IMAGE.
+// An empty one leaves its image out.
+type Prefixes struct{ Python, Postgres, Toolbox string }
 
 // Development builds the images that samples and tests use, for this host's architecture.
 func Development(ctx context.Context, prefixes Prefixes) ([]Recipe, error) {
-	programs, err := Programs(ctx, runtime.GOARCH, "./hack/images/pause", "./examples/wordcount")
+	recipes, err := Programs(ctx, runtime.GOARCH, "./hack/images/pause", "./examples/wordcount")
 	if err != nil {
 		return nil, err
 	}
@@ -27,33 +28,59 @@ func Development(ctx context.Context, prefixes Prefixes) ([]Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	python, err := conda{
+	recipes = append(recipes, shell, home(shell))
+	for _, image := range []struct {
+		prefix   string
+		describe func(shell Recipe, prefix string) (Recipe, error)
+	}{{prefixes.Python, python}, {prefixes.Postgres, postgres}, {prefixes.Toolbox, toolbox}} {
+		if image.prefix == "" {
+			continue
+		}
+		recipe, err := image.describe(shell, image.prefix)
+		if err != nil {
+			return nil, err
+		}
+		recipes = append(recipes, recipe)
+	}
+	return recipes, nil
+}
+
+// unusedByPython matches the parts of a Python prefix that no script needs.
+var unusedByPython = []string{
+	"lib/libpython3*", // the interpreter is linked statically
+	"lib/python3*/config-*", "lib/python3*/idlelib",
+	"lib/python3*/site-packages/*/tests", "lib/python3*/site-packages/*/*/tests",
+	"fonts", // matplotlib brings its own, and indexes all that it finds on its first import
+}
+
+func python(shell Recipe, prefix string) (Recipe, error) {
+	return conda{
 		name:     "python",
-		prefix:   prefixes.Python,
+		prefix:   prefix,
 		command:  []string{"python3"},
 		programs: []string{"python", "python3", "python3.??", "curl", "openssl"},
-		omit: []string{
-			"lib/libpython3*", // the interpreter is linked statically
-			"lib/python3*/config-*", "lib/python3*/ensurepip", "lib/python3*/idlelib",
-			"lib/python3*/site-packages/*/tests", "lib/python3*/site-packages/*/*/tests",
-			"fonts", // matplotlib brings its own, and indexes all that it finds on its first import
-		},
+		omit:     append([]string{"lib/python3*/ensurepip"}, unusedByPython...),
 		// Matplotlib warns if its folder is read-only, as HOME is in a Pod that does not set one.
 		env: []string{"MPLCONFIGDIR=/tmp/.matplotlib", "MPLBACKEND=Agg"},
 	}.on(shell)
-	if err != nil {
-		return nil, err
-	}
-	postgres, err := conda{
+}
+
+func postgres(shell Recipe, prefix string) (Recipe, error) {
+	return conda{
 		name:     "postgres",
-		prefix:   prefixes.Postgres,
+		prefix:   prefix,
 		command:  []string{"psql"},
 		programs: []string{"postgres", "initdb", "psql"},
 	}.on(shell)
-	if err != nil {
-		return nil, err
-	}
-	return append(programs, shell, python, postgres), nil
+}
+
+// home stands for an image that sets HOME, and keeps a toolchain's settings and cache there.
+func home(shell Recipe) Recipe {
+	r := shell.derive("home", "HOME=/opt/home")
+	r.files["opt/home/.toolrc"] = regular(0o644, []byte("from the image\n"))
+	r.files["opt/home/.config/tool/settings"] = regular(0o644, []byte("nested\n"))
+	r.files["opt/home/.cache/tool/old"] = regular(0o644, []byte("cached\n"))
+	return r
 }
 
 // busybox makes an image of the host's static busybox, with the files that a distribution has in /etc.

@@ -45,6 +45,12 @@ func regular(mode int64, data []byte) file { return file{kind: tar.TypeReg, mode
 func folder(mode int64) file               { return file{kind: tar.TypeDir, mode: mode} }
 func symlink(target string) file           { return file{kind: tar.TypeSymlink, mode: 0o777, target: target} }
 
+// derive returns a copy under another name, with more variables.
+func (r Recipe) derive(name string, env ...string) Recipe {
+	r.Name, r.files, r.Config.Env = name, maps.Clone(r.files), slices.Concat(r.Config.Env, env)
+	return r
+}
+
 // Image builds the image. Its layer is not compressed: it travels from one local folder to another,
 // where gzip would cost more time than all the rest.
 func (r Recipe) Image() (v1.Image, error) {
