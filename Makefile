@@ -139,22 +139,36 @@ lint: linters ## Check the Go and Python code, and the workflows
 	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src
 	$(LINTERS)/bin/actionlint
 
-# What each provider needs before the cluster can start.
-.PHONY: parts parts-node parts-kind
-parts: bin/kubectl bin/kubectl-toolcell $(PYTHON_IMAGE)/.compiled $(if $(LARGE_IMAGES),$(POSTGRES_IMAGE)/.done $(TOOLBOX_IMAGE)/.compiled)
+# What each provider needs before the cluster can start. Downloads run beside the compiler, each kind in a make of
+# its own. Within a kind they take turns: two compilers at once would both compile the libraries that they share.
+# bin/kubectl comes first, so that a missing micromamba is reported at once.
+.PHONY: parts parts-node parts-kind fetch-images fetch-node fetch-kind modules-node compile-node compile-kind
+parts: bin/kubectl bin/kubectl-toolcell fetch-images
 	@hack/need-packages.sh busybox=busybox-static
-parts-node: parts $(ETCD)/bin/etcd $(addsuffix /.done,$(KUBERNETES) $(NODE_PARTS) $(CONTAINERD) $(KUBE_ROUTER))
-	@hack/need-packages.sh ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux
-parts-kind: parts $(KIND)/.done
+parts-node: bin/kubectl
+	@echo compile-node fetch-node modules-node | xargs -n 1 -P 0 $(MAKE) -s
+parts-kind: bin/kubectl
+	@echo compile-kind fetch-kind | xargs -n 1 -P 0 $(MAKE) -s
+fetch-images: $(PYTHON_IMAGE)/.compiled $(if $(LARGE_IMAGES),$(POSTGRES_IMAGE)/.done $(TOOLBOX_IMAGE)/.compiled)
+fetch-node: fetch-images $(KUBERNETES)/.done $(NODE_PARTS)/.done
+	@hack/need-packages.sh busybox=busybox-static ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux
+fetch-kind: fetch-images
+	@hack/need-packages.sh busybox=busybox-static
+modules-node: modules-etcd modules-containerd modules-kube-router
+	@test -e bin/linux-amd64/manager || go list -deps -f '{{""}}' ./cmd/... $(QUIETLY)
+compile-node: bin/kubectl-toolcell $(ETCD)/bin/etcd $(CONTAINERD)/.done $(KUBE_ROUTER)/.done
+compile-kind: bin/kubectl-toolcell $(KIND)/.done
 
 # These always run: Go knows best what is out of date, and a link must follow the pinned version.
 .PHONY: bin/cluster bin/dist bin/kubectl-toolcell bin/kubectl bin/envtest
 bin/cluster:
-	@go build -o $@ ./hack/cluster
+	@test -e $@ || echo 'Compiling the program that runs the cluster'
+	@$(COMPILE) go build -o $@ ./hack/cluster $(QUIETLY)
 bin/dist:
 	@go build -o $@ ./hack/dist
 bin/kubectl-toolcell:
-	@go build -ldflags='-s -w' -o $@ ./cmd/kubectl-toolcell
+	@test -e $@ || echo 'Compiling the kubectl plugin, and the Kubernetes libraries that the rest will share'
+	@$(COMPILE) go build -ldflags='-s -w' -o $@ ./cmd/kubectl-toolcell $(QUIETLY)
 	@ln -sf kubectl-toolcell bin/kubectl_complete-toolcell
 bin/kubectl: $(CLIENTS)/.done
 	@mkdir -p bin && ln -sf $(CLIENTS)/bin/kubectl $@

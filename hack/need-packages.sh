@@ -18,5 +18,6 @@ if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
   echo "Install these Debian packages, or your system's equivalents: ${missing[*]}" >&2
   exit 1
 fi
+echo "Installing from Debian: ${missing[*]}"
 apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}"
+DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >/dev/null

@@ -4,20 +4,31 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/toolcell
 KUBERNETES_VERSION ?= 1.34.3
 
+# With less garbage collection, the compiler is faster.
+COMPILE := GOGC=400
+# Hundreds of these lines would bury the ones that say what is being waited for.
+QUIETLY := 2>&1 | sed '/^go: downloading /d' >&2
+
 # $(call conda-tools,VARIABLE,name,packages[,flags]) installs packages from conda-forge.
 define conda-tools
 $(1) := $(CACHE)/$(2)-$(firstword $(shell echo '$(3) $(4)' | cksum))
 $$($(1))/.done:
 	@command -v micromamba >/dev/null || { echo 'Install micromamba (https://mamba.readthedocs.io): it fetches $(2) from conda-forge.' >&2; exit 1; }
-	rm -rf $$(@D) && micromamba create -q -y -p $$(@D) --override-channels -c conda-forge $(4) $(3) && touch $$@
+	@echo 'Fetching $(2) from conda-forge'
+	@rm -rf $$(@D) && micromamba create -q -y -p $$(@D) --override-channels -c conda-forge $(4) $(3) && touch $$@
 endef
 
-# $(call go-tools,VARIABLE,name[,flags]) builds the tools of the module hack/tools/name. codegen and
-# kube-router require the project's versions of the libraries that they share with it, so that those compile once.
+# $(call go-tools,VARIABLE,name[,flags]) builds the tools of the module hack/tools/name. Where they can, these modules
+# require the project's versions of the libraries that they share with it, so that those compile once.
+# modules-name only downloads what that build will need.
 define go-tools
-$(1) := $(CACHE)/$(2)-$(firstword $(shell cat hack/tools/$(2)/go.mod | cksum))
+$(1) := $(CACHE)/$(2)-$(firstword $(shell { cat hack/tools/$(2)/go.mod $(wildcard hack/tools/$(2)/*.go); printf %s '$(3)'; } | cksum))
 $$($(1))/.done:
-	GOGC=400 GOBIN=$$(@D)/bin go -C hack/tools/$(2) install -ldflags='-s -w' $(3) tool && touch $$@
+	@echo 'Compiling $(2)'
+	@$(COMPILE) GOBIN=$$(@D)/bin go -C hack/tools/$(2) install -ldflags='-s -w' $(3) tool $(QUIETLY) && touch $$@
+.PHONY: modules-$(2)
+modules-$(2):
+	@test -e $$($(1))/.done || go -C hack/tools/$(2) list -deps -f '{{""}}' $(3) tool $(QUIETLY)
 endef
 
 $(eval $(call conda-tools,CLIENTS,clients,kubernetes-client=1.34.3 kubernetes-helm=4.2.0 kustomize=5.8.1))
@@ -33,17 +44,21 @@ TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils n
 $(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
 
 $(eval $(call go-tools,CODEGEN,codegen))
-$(eval $(call go-tools,CONTAINERD,containerd,-tags no_btrfs))
+$(eval $(call go-tools,KIND,kind))
+# These three are compiled because Debian 12 and conda-forge have no kube-router, no containerd with image volumes,
+# and no etcd recent enough for the API server to serve consistent lists from its cache.
+CONTAINERD_TAGS := no_btrfs,no_devmapper,no_zfs,no_rdt,no_tracing,nri_no_wasm
+$(eval $(call go-tools,CONTAINERD,containerd,-tags $(CONTAINERD_TAGS)))
 $(eval $(call go-tools,ETCD,etcd))
 $(eval $(call go-tools,KUBE_ROUTER,kube-router))
-$(eval $(call go-tools,KIND,kind))
 
 # Go names etcd's binary after its module, "server".
 $(ETCD)/bin/etcd: | $(ETCD)/.done
-	ln -sf server $@
+	@ln -sf server $@
 
 # A sandbox cannot write bytecode, and an image resets the timestamps that would validate it. Without
 # bytecode of the unchecked kind, Python would compile every module that it imports, on every call.
 $(PYTHON_IMAGE)/.compiled $(TOOLBOX_IMAGE)/.compiled: %/.compiled: %/.done
-	$(@D)/bin/python3 -I -W ignore -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -x '/site-packages/.*/tests/' \
+	@echo 'Compiling the Python modules of $(firstword $(subst -, ,$(notdir $(@D))))-image'
+	@$(@D)/bin/python3 -I -W ignore -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -x '/site-packages/.*/tests/' \
 		-s $(@D) -p /usr/local $(@D)/lib/python3.12 && touch $@

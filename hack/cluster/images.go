@@ -35,8 +35,10 @@ func (b *builtImages) build(ctx context.Context, o options) error {
 			return nil
 		})
 	}
+	log.Print("assembling the development images")
 	start(&b.development, func() ([]images.Recipe, error) { return images.Development(ctx, o.prefixes) })
 	if o.install {
+		log.Print("compiling Toolcell")
 		start(&b.product, func() ([]images.Recipe, error) { return images.Product(ctx, runtime.GOARCH) })
 	}
 	return group.Wait()

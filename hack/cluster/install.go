@@ -37,6 +37,7 @@ func install(ctx context.Context, o options, provider string, product []images.A
 		case strings.HasPrefix(name, "customresourcedefinition."):
 			_, err = output(kubectl("wait", "--for=condition=Established", "--timeout=1m", name))
 		case strings.HasPrefix(name, "deployment."):
+			log.Printf("waiting for %s", name)
 			if _, err = output(kubectl("rollout", "status", inNamespace, "--timeout=90s", name)); err != nil {
 				pods, _ := kubectl("get", "pods,events", inNamespace).CombinedOutput()
 				logs, _ := kubectl("logs", inNamespace, "--all-pods", "--tail=30", name).CombinedOutput()

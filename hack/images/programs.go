@@ -31,7 +31,8 @@ func Programs(ctx context.Context, arch string, packages ...string) ([]Recipe, e
 	out := filepath.Join("bin", "linux-"+arch)
 	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out + "/"}
 	build := exec.CommandContext(ctx, "go", append(args, packages...)...)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	// With less garbage collection, the compiler is faster.
+	build.Env = append(os.Environ(), "GOGC=400", "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("building %v: %w", packages, err)
