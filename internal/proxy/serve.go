@@ -52,9 +52,13 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 		_, _ = client.SetReadDeadline(time.Now().Add(farewell)), client.SetWriteDeadline(time.Now().Add(farewell))
 	})()
 	upstream := &relay.Upstream{Conn: relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}}
+	target := relay.TargetOf(r.RequestURI)
+	if r.Header.Get(relay.EscapedPathHeader) != "" {
+		target = target.Unescaped()
+	}
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
-			pr.Out.URL.RawQuery = pr.In.URL.RawQuery
+			pr.Out.Header.Del(relay.EscapedPathHeader)
 			// The server is told the host that was authorised. It could take another spelling for another site.
 			pr.Out.Host = req.target.String()
 			if pr.In.URL.Port() == "" {
@@ -64,7 +68,7 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 		Transport: &http.Transport{
 			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
 			DialContext: func(context.Context, string, string) (net.Conn, error) {
-				return upstream, nil
+				return relay.WithRequestLine(upstream, r.Method, target), nil
 			},
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,

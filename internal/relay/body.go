@@ -69,7 +69,7 @@ func (u *Upstream) ServeLarge(ctx context.Context, w http.ResponseWriter, respon
 	fmt.Fprint(buffered, "\r\n")
 	ahead, _ := io.ReadAll(response.Body)
 	_, _ = buffered.Write(ahead)
-	if to, ok := client.(*net.TCPConn); ok && buffered.Flush() == nil {
+	if to := TCP(client); to != nil && buffered.Flush() == nil {
 		_ = pump(to, server, u.Received, response.ContentLength-int64(len(ahead))) // The client sees a body that ends early.
 	}
 	return ErrServed

@@ -9,7 +9,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/netip"
 	"net/url"
 	"sync/atomic"
@@ -71,7 +70,8 @@ func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *
 		ConnState:   relay.Admit(maxConnections),
 		BaseContext: func(net.Listener) context.Context { return g.ctx },
 	}
-	go func() { _ = server.Serve(listener) }() // It ends with the listener.
+	server.SetKeepAlivesEnabled(false)                            // EscapePaths serves one request a connection.
+	go func() { _ = server.Serve(relay.EscapePaths(listener)) }() // It ends with the listener.
 	return g, nil
 }
 
@@ -138,7 +138,7 @@ func (g *gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	early, _ := buffered.Peek(buffered.Reader.Buffered()) // What is buffered is there to peek.
-	g.connect(conn.(*net.TCPConn), early, r.URL.Host, func(answer *http.Response) error {
+	g.connect(relay.TCP(conn), early, r.URL.Host, func(answer *http.Response) error {
 		text := ""
 		if answer.StatusCode != http.StatusOK {
 			why := "Toolcell: " + answer.Header.Get(wire.WhyHeader) + "\n"
@@ -207,60 +207,4 @@ func unreachable() *http.Response {
 	return &http.Response{StatusCode: http.StatusBadGateway, Status: "502 Bad Gateway", Header: http.Header{
 		wire.DecisionHeader: {string(wire.Failed)}, wire.WhyHeader: {"the egress proxy does not answer"},
 	}}
-}
-
-// forward passes on a plain HTTP request. The proxy strips the grant, so no server can echo it to the tool.
-func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
-	var sentBytes, receivedBytes atomic.Int64
-	meter := func(total *atomic.Int64) relay.Meter {
-		return func(bytes int64) error {
-			total.Add(bytes)
-			return nil
-		}
-	}
-	upstream := &relay.Upstream{Conn: relay.Conn{Sent: meter(&sentBytes), Received: meter(&receivedBytes)}}
-	var sent, received relay.Meter
-	defer func() {
-		if sent != nil {
-			_, _ = sent(max(sentBytes.Load()-int64(len(g.grant)), 0)), received(receivedBytes.Load()) // A tally refuses nothing.
-		}
-	}()
-	(&httputil.ReverseProxy{
-		Rewrite: func(pr *httputil.ProxyRequest) {
-			pr.Out.URL.RawQuery = pr.In.URL.RawQuery
-			// The host goes as the tool spelt it. Go would encode one outside ASCII without folding its case.
-			pr.Out.URL.Opaque = "//" + r.URL.Host + r.URL.EscapedPath()
-			pr.Out.Header.Set("Proxy-Authorization", g.grant)
-		},
-		Transport: &http.Transport{
-			Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: g.proxy}), DisableKeepAlives: true, DisableCompression: true,
-			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-				conn, err := g.dial(ctx)
-				if err != nil {
-					return nil, err
-				}
-				upstream.Conn.Conn = conn
-				return upstream, nil
-			},
-		},
-		FlushInterval: -1, BufferPool: relay.Buffers,
-		ModifyResponse: func(answer *http.Response) error {
-			sent, received = g.tallies.count(r.URL.Host, answer.Header)
-			return upstream.ServeLarge(g.ctx, w, answer)
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if errors.Is(err, relay.ErrServed) {
-				return
-			}
-			answer := unreachable()
-			if r.Context().Err() != nil {
-				answer.Header.Set(wire.WhyHeader, "the tool did not wait for the answer, and the request may have arrived")
-			}
-			if sent == nil {
-				g.tallies.count(r.URL.Host, answer.Header)
-			}
-			http.Error(w, "Toolcell: "+answer.Header.Get(wire.WhyHeader), answer.StatusCode)
-		},
-		ErrorLog: log.New(io.Discard, "", 0),
-	}).ServeHTTP(w, r)
 }
