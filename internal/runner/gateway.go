@@ -33,6 +33,9 @@ type gateway struct {
 	tallies      *tallies
 	// address is the listener that HTTP_PROXY names.
 	address string
+	// allowsHosts is false if the job has only loopback and tunnels.
+	allowsHosts bool
+	roots       toolRoots
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -40,7 +43,7 @@ type gateway struct {
 }
 
 func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *emitter) (*gateway, error) {
-	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant}
+	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant, allowsHosts: allowsHosts(network), roots: toolRoots{bundles: imageBundles}}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.tallies = startTallies(g.ctx, out)
 	listen := func(port int32) (*net.TCPListener, error) {
@@ -85,6 +88,16 @@ func (g *gateway) variables() []string {
 	}
 }
 
+// completeEnvironment takes the tool's variables once the image's and the call's are among them, and returns them with
+// Java's options added. It also learns from them which authorities the tool trusts.
+func (g *gateway) completeEnvironment(env []string) []string {
+	g.roots.follow(env)
+	if !g.allowsHosts {
+		return env
+	}
+	return withJavaProxy(env, g.address)
+}
+
 // close ends every connection, and sends the final tallies.
 func (g *gateway) close() {
 	settle := func() {
@@ -124,10 +137,12 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Toolcell: too many connections are open", http.StatusServiceUnavailable)
 	case r.Method == http.MethodConnect:
 		g.serveConnect(w, r)
-	case r.URL.Scheme != "http" || r.URL.Host == "":
-		http.Error(w, "Toolcell: only http:// URLs and CONNECT are proxied; HTTPS needs a client that uses CONNECT", http.StatusBadRequest)
-	default:
+	case r.URL.Scheme == "http" && r.URL.Host != "":
 		g.forward(w, r)
+	case r.URL.Scheme == "https" && r.URL.Host != "":
+		g.forwardOverTLS(w, r)
+	default:
+		http.Error(w, "Toolcell: only http:// and https:// URLs and CONNECT are proxied", http.StatusBadRequest)
 	}
 }
 
@@ -201,10 +216,4 @@ func (g *gateway) dial(ctx context.Context) (conn net.Conn, err error) {
 		}
 	}
 	return conn, err
-}
-
-func unreachable() *http.Response {
-	return &http.Response{StatusCode: http.StatusBadGateway, Status: "502 Bad Gateway", Header: http.Header{
-		wire.DecisionHeader: {string(wire.Failed)}, wire.WhyHeader: {"the egress proxy does not answer"},
-	}}
 }

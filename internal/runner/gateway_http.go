@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/toolcell/toolcell/internal/relay"
-	"github.com/toolcell/toolcell/internal/wire"
 )
 
 // requestTarget is the path and query as the tool wrote them, before the gateway's listener escaped them.
@@ -67,14 +66,11 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 			if errors.Is(err, relay.ErrServed) {
 				return
 			}
-			answer := unreachable()
-			if r.Context().Err() != nil {
-				answer.Header.Set(wire.WhyHeader, "the tool did not wait for the answer, and the request may have arrived")
-			}
+			answer := failedAnswer(r, proxyIsAway)
 			if sent == nil {
 				g.tallies.count(r.URL.Host, answer.Header)
 			}
-			http.Error(w, "Toolcell: "+answer.Header.Get(wire.WhyHeader), answer.StatusCode)
+			writeRefusal(w, answer)
 		},
 		ErrorLog: log.New(io.Discard, "", 0),
 	}).ServeHTTP(w, r)

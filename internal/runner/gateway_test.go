@@ -79,7 +79,7 @@ func TestTheGatewayAddsTheGrantAndPassesOnTheAnswer(t *testing.T) {
 		"GET http://a.test//b":             "200 http://a.test//b",
 		"GET http://no.test/":              "403 Toolcell: not listed",
 		"CONNECT no.test:443":              "403 Toolcell: not listed",
-		"GET https://a.test/":              "400 Toolcell: only http://",
+		"GET ftp://a.test/":                "400 Toolcell: only http://",
 	} {
 		if got := ask(t, g, line); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q", line, got)

@@ -23,6 +23,7 @@ func run(ctx context.Context, job *wire.Job, tool *process, home []string, seal 
 	defer stop(nil)
 	spec := launchSpec{Argv: job.Argv, Limits: job.Limits}
 	var proxyVariables []string
+	var egress *gateway
 	if job.Network != nil {
 		if seal == nil {
 			return wire.End{Cause: wire.Unsealed, Detail: "its seal was never checked"}
@@ -32,15 +33,19 @@ func run(ctx context.Context, job *wire.Job, tool *process, home []string, seal 
 		}
 		go seal.guard(ctx, stop)
 		family, loopback := seal.family()
-		gateway, err := openGateway(job.Network, seal.order.Proxy, loopback, out)
+		egress, err = openGateway(job.Network, seal.order.Proxy, loopback, out)
 		if err != nil {
 			return wire.End{Cause: wire.GuardFailed, Detail: err.Error()}
 		}
-		defer gateway.close()
-		spec.TCPFamily, proxyVariables = family, gateway.variables()
+		defer egress.close()
+		spec.TCPFamily, proxyVariables = family, egress.variables()
 	}
 	spec.Env = environment(os.Environ(), slices.Concat(home, proxyVariables), job)
 	prepareUserSite(spec.Env, spec.Argv)
+
+	if egress != nil {
+		spec.Env = egress.completeEnvironment(spec.Env)
+	}
 
 	stdout := capture(tool.stdout, wire.Stdout, job.Limits.OutputBytes, out)
 	stderr := capture(tool.stderr, wire.Stderr, job.Limits.OutputBytes, out)

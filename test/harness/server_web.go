@@ -17,7 +17,7 @@ var webScript string
 // WebServer serves HTTP on ports 80 and 8080, and HTTPS on 443.
 //
 //	/bytes/N  N bytes
-//	/echo     the request's line and headers
+//	…/echo    the request's line and headers, whatever comes before it in the path
 //	/open     one byte of an answer that never ends
 //	others    a page of WebPageBytes
 type WebServer struct {

@@ -27,8 +27,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         os.write(1, f"GET {self.path}\n".encode())
-        if self.path == "/echo":
-            body = f"{self.requestline}\n{self.headers}".encode()
+        if self.path.partition("?")[0].endswith("/echo"):
+            body = f"{self.requestline}\n{self.headers}".encode("latin-1")  # As it was decoded.
             self.begin(len(body))
             self.wfile.write(body)
         elif self.path == "/open":

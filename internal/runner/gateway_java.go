@@ -1,0 +1,49 @@
+package runner
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/toolcell/toolcell/internal/wire"
+)
+
+// withJavaProxy points every JVM at the gateway, since Java reads none of the proxy variables. Its own default keeps
+// loopback direct. What the image or the call put in JAVA_TOOL_OPTIONS comes last, where it wins.
+func withJavaProxy(env []string, gateway string) []string {
+	const prefix = "JAVA_TOOL_OPTIONS="
+	own := ""
+	if i := slices.IndexFunc(env, func(variable string) bool { return strings.HasPrefix(variable, prefix) }); i >= 0 {
+		own, env = env[i][len(prefix):], slices.Concat(env[:i], env[i+1:])
+	}
+	host, port, _ := net.SplitHostPort(gateway) // It is a listener's address.
+	var options []string
+	for _, scheme := range []string{"http", "https"} {
+		// A proxy of the tool's own choice must not get the gateway's port.
+		if !strings.Contains(own, "-D"+scheme+".proxyHost=") {
+			options = append(options, fmt.Sprintf("-D%[1]s.proxyHost=%[2]s -D%[1]s.proxyPort=%[3]s", scheme, host, port))
+		}
+	}
+	if own != "" {
+		options = append(options, own)
+	}
+	return append(env, prefix+strings.Join(options, " "))
+}
+
+// allowsHosts reports whether network.allow has an entry. A JVM announces JAVA_TOOL_OPTIONS on stderr, so a call with
+// no use for the proxy is spared it. A grant lists those entries, and then one host for each tunnel. Nothing is
+// permitted on this answer, so the signature is left for the proxy to check.
+func allowsHosts(network *wire.Network) bool {
+	parts := strings.Split(network.Grant, ".")
+	if len(parts) != 3 {
+		return false
+	}
+	var claims struct {
+		Hosts []string `json:"hosts"`
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+	return err == nil && json.Unmarshal(payload, &claims) == nil && len(claims.Hosts) > len(network.Tunnels)
+}
