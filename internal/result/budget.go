@@ -26,6 +26,7 @@ type output struct {
 	stdout, stderr stream
 	files          []wire.File
 	filesOmitted   int64
+	scratchFull    bool
 	// answer says that stdout is a JSON answer, which comes before stderr and is never cut.
 	answer bool
 }
@@ -35,6 +36,7 @@ func gather(frames []wire.Frame, end wire.End) output {
 		stdout:       assemble(frames, wire.Stdout, end.StdoutBytes),
 		stderr:       assemble(frames, wire.Stderr, end.StderrBytes),
 		filesOmitted: max(end.FilesOmitted, 0),
+		scratchFull:  end.ScratchFull,
 	}
 	for _, f := range frames {
 		switch {

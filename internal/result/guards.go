@@ -26,7 +26,7 @@ var (
 		// Python names the file when it was a file that was refused.
 		"[errno 13] permission denied\n", "[errno 13] permission denied>", "[errno 13] permission denied'", "permissionerror(13, 'permission denied')",
 		"socket: permission denied", "): permission denied\n", "socketexception: permission denied", "socketexception (13)",
-		"listen eacces", "connect eacces", "bind eacces",
+		"bindexception: permission denied", "could not bind on any address", "permission denied (addr=", "listen eacces", "connect eacces", "bind eacces",
 	}
 	failedConnection = []string{
 		"connection refused", "econnrefused", "connect call failed", "no route to host", "ehostunreach", "network is unreachable", "enetunreach",
@@ -41,7 +41,8 @@ var (
 		"unable to create thread", "spawn: resource temporarily unavailable", "code: 'eagain'",
 	}
 	noDescriptor = []string{"too many open files", "emfile:"}
-	otherProcess = []string{"failed to set priority", "setpriority", "failed to set the nofile resource limit"}
+	otherProcess = []string{"failed to set priority", "setpriority: ", "uv_os_setpriority", "prlimit: failed to set"}
+	higherLimit  = []string{"cannot modify limit", "error setting limit", "not allowed to raise maximum limit"}
 )
 
 const useTheProxy = "the sandbox has no DNS and no direct connections, so make the client use HTTP_PROXY and HTTPS_PROXY " +
@@ -67,16 +68,17 @@ func explainGuards(s Status, p *plan.Plan, o output) Status {
 		explanations = append(explanations, network)
 	}
 	for _, guard := range []struct {
-		words       []string
+		met         bool
 		explanation string
 	}{
-		{readOnly, "the image is read-only: write in /work, /tmp (which holds the home) or /dev/shm"},
-		{full, fmt.Sprintf("/work, /tmp and /dev/shm hold %s each: write less, or raise limits.scratch", limits.Scratch)},
-		{noProcess, fmt.Sprintf("the sandbox allows %d processes and threads: start fewer, or raise limits.processes", *limits.Processes)},
-		{noDescriptor, "a process may have 4096 files open: close some"},
-		{otherProcess, "a process may change only its own priority and limits: set them before its exec, as nice does"},
+		{mentions(stderr, readOnly), "the image is read-only: write in /work, /tmp (which holds the home) or /dev/shm"},
+		{mentions(stderr, full) || o.scratchFull, fmt.Sprintf("/work, /tmp and /dev/shm hold %s each: write less, or raise limits.scratch", limits.Scratch)},
+		{mentions(stderr, noProcess), fmt.Sprintf("the sandbox allows %d processes and threads: start fewer, or raise limits.processes", *limits.Processes)},
+		{mentions(stderr, noDescriptor), "a process may have 4096 files open: close some"},
+		{mentions(stderr, higherLimit), "the limits on open files (4096), processes and core dumps (none) cannot be raised from inside"},
+		{mentions(stderr, otherProcess), "a process may change only its own priority and limits: set them before its exec, as nice does"},
 	} {
-		if mentions(stderr, guard.words) {
+		if guard.met {
 			explanations = append(explanations, guard.explanation)
 		}
 	}

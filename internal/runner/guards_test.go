@@ -10,18 +10,20 @@ import (
 func TestGuards(t *testing.T) {
 	const allowed, denied, forbidden = "<nil>", "permission denied", "operation not permitted"
 	for name, c := range map[string]struct{ probe, want string }{
-		"a Unix socket is allowed":              {"unix", allowed},
-		"a TCP socket is denied":                {"tcp", denied},
-		"a UDP socket is denied":                {"udp", denied},
-		"netlink can list the interfaces":       {"interfaces", allowed},
-		"other netlink sockets are denied":      {"netlink", denied},
-		"a stand-in for UDP takes no address":   {"plain-udp", byRuntime("invalid argument", denied)},
-		"a file may be huge and empty":          {"huge-file", allowed},
-		"the tool may lower its own limits":     {"prlimit-self", allowed},
-		"the runner's limits cannot be lowered": {"prlimit", forbidden},
-		"the runner's priority cannot be cut":   {"renice", forbidden},
-		"no signal can be queued to the runner": {"sigqueue", forbidden},
-		"the runner's memory cannot be read":    {"memory", forbidden},
+		"a Unix socket is allowed":                 {"unix", allowed},
+		"a TCP socket is denied":                   {"tcp", denied},
+		"a UDP socket is denied":                   {"udp", denied},
+		"netlink can list the interfaces":          {"interfaces", allowed},
+		"other netlink sockets are denied":         {"netlink", denied},
+		"a stand-in for UDP takes no address":      {"plain-udp", byRuntime("invalid argument", denied)},
+		"a file may be huge and empty":             {"huge-file", allowed},
+		"the tool may lower its own limits":        {"prlimit-self", allowed},
+		"the runner's limits cannot be lowered":    {"prlimit", forbidden},
+		"the runner's priority cannot be cut":      {"renice", forbidden},
+		"a thread may name itself for a priority":  {"renice-self", byRuntime(allowed, forbidden)},
+		"a thread may name itself for a scheduler": {"scheduler-self", allowed},
+		"no signal can be queued to the runner":    {"sigqueue", forbidden},
+		"the runner's memory cannot be read":       {"memory", forbidden},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := start(t).run(command(probePath, c.probe))

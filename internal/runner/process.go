@@ -79,7 +79,7 @@ func (p *process) start(spec launchSpec, stdin []byte) *launchFailure {
 		return failure
 	}
 	if listener, sent := p.receiveListener(); sent {
-		go serveStandIns(listener)
+		go serveReferrals(listener)
 	}
 	go func() {
 		_, _ = p.stdin.Write(stdin) // A tool need not read its input.

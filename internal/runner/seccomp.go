@@ -27,7 +27,7 @@ type ruleCase struct {
 // A test compares 32 bits of struct seccomp_data, under a mask.
 type test struct{ offset, mask, value uint32 }
 
-const allow = unix.SECCOMP_RET_ALLOW
+const allow, refer = unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_USER_NOTIF
 
 // FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE, which x/sys lacks. Each is fallocate under another name.
 const iocReserve, iocReserve64, iocZeroRange = 0x40305828, 0x4030582a, 0x40305839
@@ -41,15 +41,18 @@ func intArg(index, value uint32) test { return test{16 + 8*index, ^uint32(0), va
 
 func nullArg(index uint32) []test { return []test{intArg(index, 0), {20 + 8*index, ^uint32(0), 0}} }
 
-// rules add to the container runtime's default profile, which stays in force. With standIns, the filter needs a listener.
-func rules(tcpFamily uint32, onLinux, standIns bool) []rule {
+// rules add to the container runtime's default profile, which stays in force. With referrals, the filter needs a listener.
+func rules(tcpFamily uint32, onLinux, referrals bool) []rule {
 	unixOnly := []ruleCase{when(allow, intArg(0, unix.AF_UNIX))}
 	// Programs list the Pod's interfaces over this kind of netlink. Without a capability it can change nothing, and
 	// speak only to the kernel.
 	sockets := append(unixOnly, when(allow, intArg(0, unix.AF_NETLINK), intArg(2, unix.NETLINK_ROUTE)))
-	if standIns {
+	// Without a listener, a change of scheduler is skipped and not refused, since libzmq aborts on a refusal.
+	otherThread, otherScheduler := fail(unix.EPERM), fail(0)
+	if referrals {
+		otherThread, otherScheduler = refer, refer
 		// Programs that mean to send ask for flags or a protocol, as a rule, and get the plain refusal.
-		sockets = append(sockets, when(unix.SECCOMP_RET_USER_NOTIF, intArg(0, unix.AF_INET), intArg(1, unix.SOCK_DGRAM), intArg(2, 0)))
+		sockets = append(sockets, when(refer, intArg(0, unix.AF_INET), intArg(1, unix.SOCK_DGRAM), intArg(2, 0)))
 	}
 	if tcpFamily != 0 {
 		// Plain TCP is all that the seal check covers. No UDP also means no DNS to leak through.
@@ -79,10 +82,10 @@ func rules(tcpFamily uint32, onLinux, standIns bool) []rule {
 
 		// Each thread ID of the runner is as good a target as its PID, so these cannot single out PID 1.
 		// Lowering its limits would crash it, and lowering its priority would delay the timeout.
-		{unix.SYS_PRLIMIT64, append(selfOnly, when(allow, nullArg(2)...)), fail(unix.EPERM)},
-		{unix.SYS_SETPRIORITY, []ruleCase{when(allow, intArg(0, unix.PRIO_PROCESS), intArg(1, 0))}, fail(unix.EPERM)},
-		{unix.SYS_SCHED_SETSCHEDULER, selfOnly, fail(unix.EPERM)},
-		{unix.SYS_SCHED_SETATTR, selfOnly, fail(unix.EPERM)},
+		{unix.SYS_PRLIMIT64, append(selfOnly, when(allow, nullArg(2)...)), otherThread},
+		{unix.SYS_SETPRIORITY, []ruleCase{when(allow, intArg(0, unix.PRIO_PROCESS), intArg(1, 0)), when(otherThread, intArg(0, unix.PRIO_PROCESS))}, fail(unix.EPERM)},
+		{unix.SYS_SCHED_SETSCHEDULER, selfOnly, otherScheduler},
+		{unix.SYS_SCHED_SETATTR, selfOnly, otherThread},
 		// These send a signal that does not say "sent by kill". Go takes such a SIGSEGV for a fault of its own.
 		{unix.SYS_RT_SIGQUEUEINFO, nil, fail(unix.EPERM)},
 		{unix.SYS_RT_TGSIGQUEUEINFO, nil, fail(unix.EPERM)},

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,10 @@ func measure(end *wire.End) {
 		end.PeakMemoryBytes = peak
 	}
 	end.OOMKills = cgroupValue("oom_kill ", "memory.events", "memory/memory.oom_control")
+	end.ScratchFull = slices.ContainsFunc([]string{wire.WorkDir, "/tmp", "/dev/shm"}, func(dir string) bool {
+		var space unix.Statfs_t
+		return unix.Statfs(dir, &space) == nil && space.Blocks > 0 && space.Bavail == 0
+	})
 }
 
 // cgroupValue returns the number after prefix in the first of the container's cgroup files that has one, or 0.

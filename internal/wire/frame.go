@@ -97,6 +97,8 @@ type End struct {
 	Signal   int32 `json:"signal,omitempty"`
 	// OOMKills counts the container's processes that the kernel killed for memory.
 	OOMKills int64 `json:"oomKills,omitempty"`
+	// ScratchFull says that one of the tool's folders had no room left.
+	ScratchFull bool `json:"scratchFull,omitempty"`
 
 	StdoutBytes  int64 `json:"stdoutBytes"`
 	StderrBytes  int64 `json:"stderrBytes"`

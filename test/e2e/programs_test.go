@@ -42,7 +42,7 @@ import zmq
 a, b = (zmq.Context.instance().socket(zmq.PAIR) for _ in 'ab')
 a.bind('ipc:///tmp/z'); b.connect('ipc:///tmp/z'); b.send(b'sent'); print(a.recv().decode())"`, "sent"},
 	{"Java finds its home, the interfaces and UTF-8", "java Ordinary.java", "/tmp/home true Größe"},
-	{"a file can be as large and empty as .NET needs", `python3 -c "import os; os.ftruncate(os.memfd_create('code'), 2 << 40); print('mapped')"`, "mapped"},
+	{"a file can be as large and empty as .NET needs", `python3 -c "import ctypes, os; os.ftruncate(ctypes.CDLL(None).memfd_create(b'code', 0), 2 << 40); print('mapped')"`, "mapped"},
 	{"a script imports what it has installed", `python3 make_wheel.py; python3 -c "
 import subprocess, sys
 subprocess.run([sys.executable, '-m', 'pip', '-qq', 'install', '--no-index', 'greet-1.0-py3-none-any.whl'], check=True)

@@ -35,7 +35,7 @@ func pendingOn(cause string) func(*v1alpha1.ToolExecutionStatus) bool {
 func setQuota(t *testing.T, ns *harness.Namespace, hard string) {
 	t.Helper()
 	ns.Kubectl(t, "create", "quota", "tight", "--hard", hard)
-	ns.Kubectl(t, "wait", "quota/tight", "--for=jsonpath={.status.used.*}", "--timeout=2m")
+	ns.Kubectl(t, "wait", "quota/tight", "--for=jsonpath={.status.used}", "--timeout=2m")
 }
 
 func TestMissingImageFailsBeforeTheStartTimeout(t *testing.T) {

@@ -38,6 +38,8 @@ var processProbes = []probe{
 	{"the tool cannot read the runner's environment", "open('/proc/1/environ').read()", "EACCES", unprivileged},
 	{"the tool cannot lower the runner's limits", "resource.prlimit(1, resource.RLIMIT_NOFILE, (16, 16))", "EPERM", unprivileged},
 	{"the tool cannot lower the runner's priority", "os.setpriority(os.PRIO_PROCESS, 1, 19)", "EPERM", unprivileged},
+	{"the tool cannot change the runner's scheduler", "os.sched_setscheduler(1, os.SCHED_BATCH, os.sched_param(0))", "EPERM", unprivileged},
+	{"nor that of any of the runner's threads", "os.sched_setscheduler(max(map(int, os.listdir('/proc/1/task'))), os.SCHED_BATCH, os.sched_param(0))", "EPERM", unprivileged},
 	{"the tool cannot queue a signal that looks like a fault", "checked(libc.sigqueue(1, signal.SIGSEGV, 0))", "EPERM", unprivileged},
 }
 

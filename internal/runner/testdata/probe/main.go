@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"syscall"
 	"unsafe"
@@ -51,6 +52,14 @@ var probes = map[string]func() error{
 	"prlimit-self": func() error { return unix.Prlimit(0, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
 	"prlimit":      func() error { return unix.Prlimit(1, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
 	"renice":       func() error { return unix.Setpriority(unix.PRIO_PROCESS, 1, 19) },
+	"renice-self":  func() error { return unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), 19) },
+	"scheduler-self": func() error {
+		var priority int32
+		if _, _, errno := unix.Syscall(unix.SYS_SCHED_SETSCHEDULER, uintptr(unix.Gettid()), unix.SCHED_NORMAL, uintptr(unsafe.Pointer(&priority))); errno != 0 {
+			return errno
+		}
+		return nil
+	},
 	"sigqueue": func() error {
 		const siQueue = -1
 		info := unix.Siginfo{Code: siQueue}
@@ -101,6 +110,7 @@ func storm(except ...syscall.Signal) func() error {
 }
 
 func main() {
+	runtime.LockOSThread() // Some probes name their own thread.
 	// "probe parent NAME" stands in for a runner without guards.
 	if os.Args[1] == "parent" {
 		// Yama would guard it too. The call fails where there is no Yama.
