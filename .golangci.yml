@@ -22,7 +22,7 @@ linters:
           allow: [github.com/toolcell/toolcell/internal/hostrule]
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
         client:
-          files: ["**/pkg/client/*.go", "!$test"]
+          files: ["**/pkg/client/*.go", "**/pkg/client/modelapi/*.go", "!$test"]
           list-mode: lax
           allow: [github.com/toolcell/toolcell/api]
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]

@@ -52,7 +52,7 @@ func TestEachPolicyClosesIngressByItselfAndIsRestored(t *testing.T) {
 		t.Run("without "+name, func(t *testing.T) {
 			t.Parallel()
 			ns, outside := harness.NewNamespace(t), harness.NewNamespace(t)
-			held := ns.Hold(t, harness.Shell(serve+harness.ShellHold+"wget -qO- 127.0.0.1:8080").Allow())
+			held := ns.Hold(t, harness.Shell(serve+harness.ShellHold+"wget -Y off -qO- 127.0.0.1:8080").Allow())
 			original := networkPolicy(t, ns, name)
 			ns.Kubectl(t, "create", "quota", "none", "--hard", "count/networkpolicies.networking.k8s.io=0")
 			ns.Kubectl(t, "wait", "quota/none", "--for=jsonpath={.status.used.*}", "--timeout=2m")
