@@ -15,43 +15,37 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/toolcell/toolcell/internal/hostrule"
 	"github.com/toolcell/toolcell/internal/relay"
-	"github.com/toolcell/toolcell/internal/wire"
 )
 
 // forwardOverTLS serves a client that sends an https:// URL and leaves TLS to its proxy, as axios does. The gateway
 // speaks TLS itself, through a tunnel, so the egress proxy decides and sees what it would for any other client.
 func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 	// The name to verify comes from the tool alone. Whoever is on the path to the proxy must not choose it.
-	origin, err := hostrule.ParseTarget(r.URL.Host, 443)
+	host := strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")
+	origin := net.JoinHostPort(host, cmp.Or(r.URL.Port(), "443"))
+	tunnel, answer, err := g.requestTunnel(origin)
 	if err != nil {
-		asked := net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "443"))
-		g.refuse(w, asked, ownAnswer(http.StatusForbidden, wire.Denied, fmt.Sprintf("%.100q %v", r.URL.Host, err)))
-		return
-	}
-	tunnel, answer, err := g.requestTunnel(origin.String())
-	if err != nil {
-		g.refuse(w, origin.String(), unreachable())
+		g.refuse(w, origin, unreachable())
 		return
 	}
 	defer tunnel.Close()
 	if answer.StatusCode != http.StatusOK {
-		g.refuse(w, origin.String(), answer)
+		g.refuse(w, origin, answer)
 		return
 	}
 
 	var sent, received heldMeter
-	conn, err := g.handshake(r.Context(), relay.Conn{Conn: tunnel, Sent: sent.add, Received: received.add}, origin)
+	conn, err := g.handshake(r.Context(), relay.Conn{Conn: tunnel, Sent: sent.add, Received: received.add}, host, origin)
 	if err != nil {
-		g.refuse(w, origin.String(), failedAnswer(r, err.Error()))
+		g.refuse(w, origin, failedAnswer(r, err.Error()))
 		return
 	}
 	answered := false
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL.Scheme = "http" // The connection is encrypted already.
-			pr.Out.Host = origin.String()
+			pr.Out.Host = origin
 			if r.URL.Port() == "" {
 				pr.Out.Host = strings.TrimSuffix(pr.Out.Host, ":443")
 			}
@@ -65,15 +59,15 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(*http.Response) error {
 			answered = true
-			sentTally, receivedTally := g.tallies.count(origin.String(), answer.Header)
+			sentTally, receivedTally := g.tallies.count(origin, answer.Header)
 			sent.release(sentTally)
 			received.release(receivedTally)
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
-			failed := failedAnswer(r, origin.String()+" gave no HTTP response")
+			failed := failedAnswer(r, origin+" gave no HTTP response")
 			if !answered {
-				g.tallies.count(origin.String(), failed.Header)
+				g.tallies.count(origin, failed.Header)
 			}
 			writeRefusal(w, failed)
 		},
@@ -81,12 +75,12 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 	}).ServeHTTP(w, r)
 }
 
-// handshake starts TLS with an origin. Its error is written for the tool's author.
-func (g *gateway) handshake(ctx context.Context, tunnel net.Conn, origin hostrule.Target) (*tls.Conn, error) {
+// handshake starts TLS with host, whose host:port is origin. Its error is written for the tool's author.
+func (g *gateway) handshake(ctx context.Context, tunnel net.Conn, host, origin string) (*tls.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	roots, unused := g.roots.pool()
-	conn := tls.Client(tunnel, &tls.Config{ServerName: origin.Host, RootCAs: roots, NextProtos: []string{"http/1.1"}})
+	conn := tls.Client(tunnel, &tls.Config{ServerName: host, RootCAs: roots, NextProtos: []string{"http/1.1"}})
 	err := conn.HandshakeContext(ctx)
 	if err == nil {
 		return conn, nil

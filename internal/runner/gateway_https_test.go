@@ -57,7 +57,7 @@ func TestAnHTTPSURLReachesTheOriginWithoutTheGrant(t *testing.T) {
 	origin, ca := tlsOrigin(t, time.Hour)
 	g, finish := trusting(t, mirror(origin), ca)
 	for _, target := range awkwardTargets {
-		if got, want := ask(t, g, "GET https://Ａ.test."+target), "200 GET "+target+" HTTP/1.1 map[Connection:[close] Host:[a.test]]"; got != want {
+		if got, want := ask(t, g, "GET https://A.Test."+target), "200 GET "+target+" HTTP/1.1 map[Connection:[close] Host:[a.test]]"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -1,29 +1,28 @@
 package runner
 
 import (
-	"fmt"
 	"net/http"
 
 	"github.com/toolcell/toolcell/internal/wire"
 )
 
-// ownAnswer is an answer of the gateway's own, in the form that the proxy gives its answers.
-func ownAnswer(status int, decision wire.Decision, why string) *http.Response {
-	return &http.Response{StatusCode: status, Status: fmt.Sprint(status, " ", http.StatusText(status)), Header: http.Header{
-		wire.DecisionHeader: {string(decision)}, wire.WhyHeader: {why},
+// badGateway is an answer of the gateway's own, in the form that the proxy gives its answers.
+func badGateway(why string) *http.Response {
+	return &http.Response{StatusCode: http.StatusBadGateway, Status: "502 Bad Gateway", Header: http.Header{
+		wire.DecisionHeader: {string(wire.Failed)}, wire.WhyHeader: {why},
 	}}
 }
 
 const proxyIsAway = "the egress proxy does not answer"
 
-func unreachable() *http.Response { return ownAnswer(http.StatusBadGateway, wire.Failed, proxyIsAway) }
+func unreachable() *http.Response { return badGateway(proxyIsAway) }
 
 // failedAnswer is the answer to a request that got no response. If the tool has left, that is the cause.
 func failedAnswer(r *http.Request, why string) *http.Response {
 	if r.Context().Err() != nil {
 		why = "the tool did not wait for the answer, and the request may have arrived"
 	}
-	return ownAnswer(http.StatusBadGateway, wire.Failed, why)
+	return badGateway(why)
 }
 
 // refuse tallies a refusal, and tells the tool.
