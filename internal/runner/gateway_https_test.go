@@ -55,7 +55,7 @@ func trusting(t *testing.T, origin net.Listener, ca []byte) (*gateway, func() []
 
 func TestAnHTTPSURLReachesTheOriginWithoutTheGrant(t *testing.T) {
 	origin, ca := tlsOrigin(t, time.Hour)
-	g, finish := trusting(t, mirror(origin), ca)
+	g, finish := trusting(t, echoRequests(origin), ca)
 	for _, target := range awkwardTargets {
 		if got, want := ask(t, g, "GET https://A.Test."+target), "200 GET "+target+" HTTP/1.1 map[Connection:[close] Host:[a.test]]"; got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -87,8 +87,8 @@ func TestAnHTTPSURLThatFailsSaysWhy(t *testing.T) {
 	expired, expiredCA := tlsOrigin(t, -time.Hour)
 	silent, silentCA := tlsOrigin(t, time.Hour)
 	plain := listenOnLoopback(t)
-	mirror(good)
-	mirror(expired)
+	echoRequests(good)
+	echoRequests(expired)
 	for listener, text := range map[net.Listener]string{silent: "not HTTP\r\n\r\n", plain: "not TLS\r\n\r\n"} {
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -130,7 +130,7 @@ func TestAnHTTPSURLThatFailsSaysWhy(t *testing.T) {
 func TestTheGatewayTrustsWhatTheToolWould(t *testing.T) {
 	origin, ca := tlsOrigin(t, time.Hour)
 	_, otherCA := tlsOrigin(t, time.Hour)
-	mirror(origin)
+	echoRequests(origin)
 	dir := t.TempDir()
 	t.Chdir(dir)
 	check(t, os.WriteFile("ca.pem", ca, 0o644))
@@ -163,7 +163,7 @@ func TestTheGatewayTrustsWhatTheToolWould(t *testing.T) {
 
 func TestAnAuthorityThatTheToolWritesLaterIsTrusted(t *testing.T) {
 	origin, ca := tlsOrigin(t, time.Hour)
-	g, _ := trusting(t, mirror(origin), nil)
+	g, _ := trusting(t, echoRequests(origin), nil)
 	for _, step := range []struct {
 		file []byte
 		want string

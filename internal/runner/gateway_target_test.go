@@ -73,8 +73,8 @@ func listenOnLoopback(t testing.TB) net.Listener {
 	return listener
 }
 
-// mirror answers each request with its line, its headers and its body. Go's own server would refuse some of the lines.
-func mirror(listener net.Listener) net.Listener {
+// echoRequests answers each request with its line, its headers and its body. Go's own server would refuse some of the lines.
+func echoRequests(listener net.Listener) net.Listener {
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go func() {
@@ -115,7 +115,7 @@ func FuzzTheOriginSeesTheRequestTargetByteForByte(f *testing.F) {
 	for b := range 256 {
 		f.Add(string([]byte{byte(b), 'a', byte(b), '?', byte(b)}))
 	}
-	g, _ := throughProxy(f, mirror(listenOnLoopback(f)))
+	g, _ := throughProxy(f, echoRequests(listenOnLoopback(f)))
 	f.Fuzz(func(t *testing.T, text string) {
 		target := asTarget(text)
 		if got, want := ask(t, g, "GET http://a.test"+target), "200 GET "+target+" HTTP/1.1 map[Connection:[close] Host:[a.test]]"; got != want {
@@ -125,7 +125,7 @@ func FuzzTheOriginSeesTheRequestTargetByteForByte(f *testing.F) {
 }
 
 func TestAURLWithoutAPathAsksForTheRoot(t *testing.T) {
-	g, _ := throughProxy(t, mirror(listenOnLoopback(t)))
+	g, _ := throughProxy(t, echoRequests(listenOnLoopback(t)))
 	for url, want := range map[string]string{"http://a.test": "/", "http://a.test?": "/?", "HTTP://u:p%40@a.test:80?a/%zz": "/?a/%zz"} {
 		if got := ask(t, g, "GET "+url); !strings.HasPrefix(got, "200 GET "+want+" HTTP/1.1 ") {
 			t.Errorf("%s: got %q", url, got)
@@ -134,7 +134,7 @@ func TestAURLWithoutAPathAsksForTheRoot(t *testing.T) {
 }
 
 func TestOnlyTheRequestLineIsEscapedOnTheWay(t *testing.T) {
-	g, _ := throughProxy(t, mirror(listenOnLoopback(t)))
+	g, _ := throughProxy(t, echoRequests(listenOnLoopback(t)))
 	const body = "GET http://a.test/%zz HTTP/1.1\r\n"
 	conn := send(t, g.address, fmt.Sprintf(
 		"POST http://a.test/%%25 HTTP/1.1\r\nHost: a.test\r\nReferer: http://a.test/%%\r\nToolcell-Escaped-Path: 1\r\nContent-Length: %d\r\n\r\n%s", len(body), body))

@@ -17,7 +17,7 @@ var (
 )
 
 func proxyClient(command ...string) *harness.Builder {
-	return harness.Command("toolcell.local/toolbox:dev", command...).Timeout(180)
+	return harness.Command(harness.ToolboxImage, command...).Timeout(180)
 }
 
 func TestProxyClients(t *testing.T) {
