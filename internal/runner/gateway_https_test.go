@@ -111,7 +111,7 @@ func TestAnHTTPSURLThatFailsSaysWhy(t *testing.T) {
 		"no TLS":               {plain, goodCA, "a.test", wire.Failed, "TLS with a.test:443 failed"},
 		"no HTTP":              {silent, silentCA, "a.test", wire.Failed, "a.test:443 gave no HTTP response"},
 		"an unlisted host":     {good, goodCA, "c.test", wire.Denied, "c.test:443 is not in network.allow"},
-		"a malformed host":     {good, goodCA, "a..test", wire.Denied, `"a..test"`},
+		"a malformed host":     {good, goodCA, "a..test", wire.Denied, `"a..test:443" is not a host name`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, finish := trusting(t, c.origin, c.ca)
