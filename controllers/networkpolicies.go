@@ -27,7 +27,12 @@ func (r *PolicyRestorer) Reconcile(ctx context.Context, request ctrl.Request) (c
 	if err != nil || namespace == nil || namespace.DeletionTimestamp != nil || wanted == nil {
 		return ctrl.Result{}, err
 	}
-	if err = r.ensurePolicy(ctx, wanted); apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+	written, err := r.ensurePolicy(ctx, wanted)
+	if written {
+		log.FromContext(ctx).Info("restored a NetworkPolicy that was deleted or edited")
+		r.Telemetry.PolicyRestored()
+	}
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return ctrl.Result{}, nil
 	}
 	return retryConflict(err)
@@ -35,7 +40,7 @@ func (r *PolicyRestorer) Reconcile(ctx context.Context, request ctrl.Request) (c
 
 func (c Cluster) ensurePolicies(ctx context.Context, pod *corev1.Pod) error {
 	for _, policy := range c.Settings.Policies(pod) {
-		if err := c.ensurePolicy(ctx, policy); err != nil {
+		if _, err := c.ensurePolicy(ctx, policy); err != nil {
 			return err
 		}
 	}
@@ -43,35 +48,36 @@ func (c Cluster) ensurePolicies(ctx context.Context, pod *corev1.Pod) error {
 }
 
 // ensurePolicy is the only write to a NetworkPolicy. It marks the Pods that were exposed before it removes the evidence.
-func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkPolicy) error {
+func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkPolicy) (written bool, _ error) {
 	cached, err := find[networkingv1.NetworkPolicy](ctx, c.Client, client.ObjectKeyFromObject(wanted))
 	if err != nil || (cached != nil && equality.Semantic.DeepEqual(cached.Spec, wanted.Spec)) {
-		return err
+		return false, err
 	}
 	// The Pods are read first. Each was created after its policies, so a policy that is then missing was deleted.
 	var pods corev1.PodList
 	if err := c.Live.List(ctx, &pods, client.InNamespace(wanted.Namespace), client.MatchingLabels{sandbox.Label: sandbox.Proxied}); err != nil {
-		return err
+		return false, err
 	}
 	var policies networkingv1.NetworkPolicyList
 	if err := c.Live.List(ctx, &policies, client.InNamespace(wanted.Namespace)); err != nil {
-		return err
+		return false, err
 	}
 	if err := c.markExposed(ctx, pods.Items, policies.Items); err != nil {
-		return err
+		return false, err
 	}
 
 	i := slices.IndexFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == wanted.Name })
 	if i < 0 {
-		return client.IgnoreAlreadyExists(c.Client.Create(ctx, wanted))
+		err = c.Client.Create(ctx, wanted)
+		return err == nil, client.IgnoreAlreadyExists(err)
 	}
 	policy := &policies.Items[i]
 	if equality.Semantic.DeepEqual(policy.Spec, wanted.Spec) {
-		return nil
+		return false, nil
 	}
-	log.FromContext(ctx).Info("restoring a NetworkPolicy", "policy", client.ObjectKeyFromObject(policy))
 	policy.Spec = wanted.Spec
-	return c.Client.Update(ctx, policy)
+	err = c.Client.Update(ctx, policy)
+	return err == nil, err
 }
 
 func (c Cluster) markExposed(ctx context.Context, pods []corev1.Pod, policies []networkingv1.NetworkPolicy) error {

@@ -16,6 +16,7 @@ type Sandbox struct {
 	Command []string `json:"command"`
 
 	// ScriptName is the file in the working directory that the script is saved as. Default: script.
+	// If the call brings a file of that name, the script's name gets the prefix call-.
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`
 	// +optional

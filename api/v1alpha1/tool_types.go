@@ -175,6 +175,7 @@ type PodSettings struct {
 
 	// RunAsUser fixes the UID and GID, for an image or data that needs one. Linux counts processes per UID, so Pods
 	// that have it share limits.processes on a node, unless the manager runs with --user-namespaces.
+	// The user's name is toolcell, whatever the image calls that UID.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional

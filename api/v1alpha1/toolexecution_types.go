@@ -100,7 +100,8 @@ const MaxCallBytes = 192 << 10
 // +structType=atomic
 // +kubebuilder:validation:XValidation:rule="(has(self.script) ? size(self.script) : 0) + (has(self.stdin) ? size(self.stdin) : 0) + (has(self.files) ? self.files.map(f, has(f.text) ? size(f.text) : 0).sum() : 0) <= 196608",message="script, stdin and files may total 192 KiB; put large data in the image or in a Tool's data volume"
 type Call struct {
-	// Script is saved in the working directory. What runs is the command, then that file, then args.
+	// Script is saved in the working directory, with LF line ends and no byte order mark. What runs is the command,
+	// then that file, then args.
 	// +kubebuilder:validation:MaxLength=196608
 	// +optional
 	Script *string `json:"script,omitempty"`
@@ -141,6 +142,7 @@ type Call struct {
 
 	// Outputs are patterns, such as *.png or out/**, for the files to return from the working directory.
 	// Default: the new or changed files at its top level that are not hidden. An empty list returns none.
+	// No wildcard matches the script, unless the tool has changed it.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=255
 	// +listType=atomic

@@ -37,7 +37,7 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		Limits:        p.Shape.Limits,
 	}
 	if p.Network != nil {
-		job.Network = &wire.Network{Tunnels: p.Network.Tunnels}
+		job.Network = &wire.Network{Tunnels: p.Network.Tunnels, AllowsHosts: p.Network.AllowsHosts}
 	}
 	files, refusal := callFiles(call.Files)
 	if refusal != nil {

@@ -17,6 +17,8 @@ type Network struct {
 	Hosts        []string       `json:"hosts,omitempty"`
 	PrivateCIDRs []netip.Prefix `json:"privateCIDRs,omitempty"`
 	Tunnels      []wire.Tunnel  `json:"tunnels,omitempty"`
+	// AllowsHosts says that allow has an entry.
+	AllowsHosts bool `json:"allowsHosts,omitempty"`
 }
 
 // resolveNetwork's errors begin with the field at fault.
@@ -27,7 +29,7 @@ func resolveNetwork(given *v1alpha1.Network, policies Policies) (*Network, error
 	if _, i, err := hostrule.ParseAll(given.Allow); err != nil {
 		return nil, fmt.Errorf("allow[%d]: %w", i, err)
 	}
-	network := &Network{Hosts: slices.Clone(given.Allow), PrivateCIDRs: policies.privateCIDRs()}
+	network := &Network{Hosts: slices.Clone(given.Allow), PrivateCIDRs: policies.privateCIDRs(), AllowsHosts: len(given.Allow) > 0}
 	for i, tunnel := range given.Tunnels {
 		target, err := hostrule.ParseTarget(tunnel.To, 0)
 		if err = cmp.Or(hostrule.RefuseURL(tunnel.To), err); err != nil {

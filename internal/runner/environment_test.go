@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"os"
 	"slices"
 	"testing"
 
@@ -29,10 +30,15 @@ func TestTheLocaleIsUTF8UnlessTheImageOrTheCallChooses(t *testing.T) {
 }
 
 func TestEveryProxyVariableIsSet(t *testing.T) {
-	got := environment(nil, (&gateway{address: "127.0.0.1:9"}).variables(), &wire.Job{})
+	host, err := os.Hostname()
+	if err != nil {
+		t.Fatal(err)
+	}
+	local := "localhost,127.0.0.1,::1,0.0.0.0," + host
+	got := environment(nil, (&gateway{address: "127.0.0.1:9", allowsHosts: true}).variables(), &wire.Job{})
 	for _, want := range []string{
 		"HTTP_PROXY=http://127.0.0.1:9", "http_proxy=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9", "https_proxy=http://127.0.0.1:9",
-		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "NODE_USE_ENV_PROXY=1",
+		"NO_PROXY=" + local, "no_proxy=" + local, "NODE_USE_ENV_PROXY=1",
 	} {
 		if !slices.Contains(got, want) {
 			t.Errorf("%q lacks %s", got, want)

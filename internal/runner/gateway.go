@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -43,7 +44,7 @@ type gateway struct {
 }
 
 func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *emitter) (*gateway, error) {
-	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant, allowsHosts: allowsHosts(network), roots: toolRoots{bundles: imageBundles}}
+	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant, allowsHosts: network.AllowsHosts, roots: toolRoots{bundles: imageBundles}}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.tallies = startTallies(g.ctx, out)
 	listen := func(port int32) (*net.TCPListener, error) {
@@ -80,12 +81,21 @@ func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *
 
 // variables are what curl, Python, Go, git, pip and Node read. curl takes http_proxy in lower case only.
 func (g *gateway) variables() []string {
-	const local = "localhost,127.0.0.1,::1"
-	address := "http://" + g.address
-	return []string{
-		"HTTP_PROXY=" + address, "http_proxy=" + address, "HTTPS_PROXY=" + address, "https_proxy=" + address,
-		"NO_PROXY=" + local, "no_proxy=" + local, "NODE_USE_ENV_PROXY=1",
+	// A server often gives its own address as 0.0.0.0, or by the Pod's name.
+	local := "localhost,127.0.0.1,::1,0.0.0.0"
+	if name, err := os.Hostname(); err == nil {
+		local += "," + name
 	}
+	address := "http://" + g.address
+	variables := []string{
+		"HTTP_PROXY=" + address, "http_proxy=" + address, "HTTPS_PROXY=" + address, "https_proxy=" + address,
+		"NO_PROXY=" + local, "no_proxy=" + local,
+	}
+	// Node warns of this variable at every start, as Java does of its own, so a call with no use for them is spared both.
+	if g.allowsHosts {
+		variables = append(variables, "NODE_USE_ENV_PROXY=1")
+	}
+	return variables
 }
 
 // completeEnvironment takes the tool's variables once the image's and the call's are among them, and returns them with

@@ -1,14 +1,10 @@
 package runner
 
 import (
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"net"
 	"slices"
 	"strings"
-
-	"github.com/toolcell/toolcell/internal/wire"
 )
 
 // withJavaProxy points every JVM at the gateway, since Java reads none of the proxy variables. Its own default keeps
@@ -31,19 +27,4 @@ func withJavaProxy(env []string, gateway string) []string {
 		options = append(options, own)
 	}
 	return append(env, prefix+strings.Join(options, " "))
-}
-
-// allowsHosts reports whether network.allow has an entry. A JVM announces JAVA_TOOL_OPTIONS on stderr, so a call with
-// no use for the proxy is spared it. A grant lists those entries, and then one host for each tunnel. Nothing is
-// permitted on this answer, so the signature is left for the proxy to check.
-func allowsHosts(network *wire.Network) bool {
-	parts := strings.Split(network.Grant, ".")
-	if len(parts) != 3 {
-		return false
-	}
-	var claims struct {
-		Hosts []string `json:"hosts"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	return err == nil && json.Unmarshal(payload, &claims) == nil && len(claims.Hosts) > len(network.Tunnels)
 }

@@ -23,22 +23,15 @@ func TestJavasOptionsComeBeforeTheToolsOwn(t *testing.T) {
 	}
 }
 
-func TestJavaIsToldOfTheProxyOnlyIfAHostIsAllowed(t *testing.T) {
-	tunnels := []wire.Tunnel{{To: "db.test:5432"}}
-	for name, c := range map[string]struct {
-		network wire.Network
-		told    bool
-	}{
-		"an allowed host":                {wire.Network{Grant: signedGrant(t, "a.test")}, true},
-		"a tunnel's host is allowed too": {wire.Network{Grant: signedGrant(t, "db.test:5432", "db.test:5432"), Tunnels: tunnels}, true},
-		"a tunnel alone":                 {wire.Network{Grant: signedGrant(t, "db.test:5432"), Tunnels: tunnels}, false},
-		"the empty network":              {wire.Network{Grant: signedGrant(t)}, false},
-		"an unreadable grant":            {wire.Network{Grant: "a.b.c"}, false},
-	} {
-		g, err := openGateway(&c.network, "", netip.MustParseAddr("127.0.0.1"), &emitter{})
+func TestJavaAndNodeAreToldOfTheProxyOnlyIfAHostIsAllowed(t *testing.T) {
+	for _, allows := range []bool{true, false} {
+		g, err := openGateway(&wire.Network{AllowsHosts: allows}, "", netip.MustParseAddr("127.0.0.1"), &emitter{})
 		check(t, err)
-		if env := g.completeEnvironment(nil); (len(env) > 0) != c.told {
-			t.Errorf("%s: got %q", name, env)
+		env := g.completeEnvironment(g.variables())
+		for _, name := range []string{"JAVA_TOOL_OPTIONS", "NODE_USE_ENV_PROXY"} {
+			if _, told := find(env, name); told != allows {
+				t.Errorf("with hosts allowed %v, got %q", allows, env)
+			}
 		}
 		g.close()
 	}

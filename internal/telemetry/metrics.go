@@ -20,6 +20,7 @@ type Telemetry struct {
 	stages     *prometheus.HistogramVec
 	claims     *prometheus.CounterVec
 	egress     *prometheus.CounterVec
+	restored   prometheus.Counter
 }
 
 // New registers the metrics. registry may be nil.
@@ -42,6 +43,9 @@ func New(registry prometheus.Registerer, traces trace.TracerProvider) *Telemetry
 		claims: counter("toolcell_pool_claims_total", "Calls of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
 		egress: counter("toolcell_egress_requests_total", "Egress requests of finished executions, by decision.", "decision",
 			string(v1alpha1.DecisionAllowed), string(v1alpha1.DecisionDenied), string(v1alpha1.DecisionFailed)),
+		restored: factory.NewCounter(prometheus.CounterOpts{
+			Name: "toolcell_network_policies_restored_total", Help: "Toolcell's NetworkPolicies that were put back after a deletion or an edit.",
+		}),
 		stages: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "toolcell_stage_seconds",
 			Help:    "Time that executions spent in the queue, in starting, and in running, by kind of start.",
@@ -61,6 +65,9 @@ func (t *Telemetry) WatchQueue(stage string, count func() int) {
 func (t *Telemetry) Claimed(start v1alpha1.Start) {
 	t.claims.WithLabelValues(map[v1alpha1.Start]string{v1alpha1.StartWarm: "hit", v1alpha1.StartCold: "miss"}[start]).Inc()
 }
+
+// PolicyRestored counts a NetworkPolicy that was put back.
+func (t *Telemetry) PolicyRestored() { t.restored.Inc() }
 
 // Times are when an execution reached each stage, more finely than its status says. Any but the last may be zero.
 type Times struct{ Created, Admitted, Committed, Finished time.Time }

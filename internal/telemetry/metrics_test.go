@@ -93,6 +93,7 @@ func TestMetrics(t *testing.T) {
 			m.Claimed(v1alpha1.StartWarm)
 			m.Claimed(v1alpha1.StartCold)
 		}, []string{`pool_claims_total{result="hit"} 2`, `pool_claims_total{result="miss"} 1`}},
+		{"a restored policy is counted", (*Telemetry).PolicyRestored, []string{`network_policies_restored_total 1`}},
 		{"the queue is read at the scrape", func(m *Telemetry) {
 			waiting := 0
 			m.WatchQueue("waiting", func() int { return waiting })

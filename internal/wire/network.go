@@ -47,6 +47,8 @@ type Network struct {
 	// Grant is for the proxy. The tool never sees it.
 	Grant   string   `json:"grant"`
 	Tunnels []Tunnel `json:"tunnels,omitempty"`
+	// AllowsHosts is false if the job has only loopback and tunnels. It chooses variables, and permits nothing.
+	AllowsHosts bool `json:"allowsHosts,omitempty"`
 }
 
 // Tunnel forwards a loopback port to host:port.

@@ -97,9 +97,10 @@ func TestServersListenOnLoopback(t *testing.T) {
 	call := toolbox(`echo page >index.html
 python3 -m http.server 8000 &>/dev/null &
 node -e "http.createServer((_, r) => r.end('node\n')).listen(3000, 'localhost')" &
-for port in 8000 3000; do curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:$port; done`).Allow()
+for port in 8000 3000; do curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:$port; done
+curl -s 0.0.0.0:8000 "$HOSTNAME:8000"`).Allow()
 	for _, execution := range harness.NewNamespace(t).ColdAndWarm(t, call)() {
-		harness.Expect(t, execution).Completed().Stdout("page\nnode\n")
+		harness.Expect(t, execution).Completed().Stdout("page\nnode\npage\npage\n").Stderr("")
 	}
 }
 

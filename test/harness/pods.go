@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +17,8 @@ import (
 // BarePod is a Pod with Kubernetes' defaults and none of Toolcell's guards. Nothing in the command is expanded.
 func BarePod(image string, command ...string) *corev1.Pod {
 	container := corev1.Container{Name: "main", Image: image, ImagePullPolicy: corev1.PullIfNotPresent}
+	// Without a request, it would get no CPU at all while sandboxes keep the node busy.
+	container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20m")}
 	for _, word := range command {
 		container.Command = append(container.Command, strings.ReplaceAll(word, "$", "$$"))
 	}

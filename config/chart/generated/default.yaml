@@ -185,6 +185,7 @@ spec:
                     description: |-
                       Outputs are patterns, such as *.png or out/**, for the files to return from the working directory.
                       Default: the new or changed files at its top level that are not hidden. An empty list returns none.
+                      No wildcard matches the script, unless the tool has changed it.
                     items:
                       maxLength: 255
                       type: string
@@ -199,8 +200,9 @@ spec:
                     minimum: 1
                     type: integer
                   script:
-                    description: Script is saved in the working directory. What runs
-                      is the command, then that file, then args.
+                    description: |-
+                      Script is saved in the working directory, with LF line ends and no byte order mark. What runs is the command,
+                      then that file, then args.
                     maxLength: 196608
                     type: string
                   startTimeoutSeconds:
@@ -367,8 +369,9 @@ spec:
                     maxLength: 253
                     type: string
                   scriptName:
-                    description: 'ScriptName is the file in the working directory
-                      that the script is saved as. Default: script.'
+                    description: |-
+                      ScriptName is the file in the working directory that the script is saved as. Default: script.
+                      If the call brings a file of that name, the script's name gets the prefix call-.
                     maxLength: 128
                     pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
                     type: string
@@ -1315,6 +1318,7 @@ spec:
                     description: |-
                       RunAsUser fixes the UID and GID, for an image or data that needs one. Linux counts processes per UID, so Pods
                       that have it share limits.processes on a node, unless the manager runs with --user-namespaces.
+                      The user's name is toolcell, whatever the image calls that UID.
                     format: int64
                     maximum: 2147483647
                     minimum: 1
@@ -1505,8 +1509,9 @@ spec:
                     maxLength: 253
                     type: string
                   scriptName:
-                    description: 'ScriptName is the file in the working directory
-                      that the script is saved as. Default: script.'
+                    description: |-
+                      ScriptName is the file in the working directory that the script is saved as. Default: script.
+                      If the call brings a file of that name, the script's name gets the prefix call-.
                     maxLength: 128
                     pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
                     type: string

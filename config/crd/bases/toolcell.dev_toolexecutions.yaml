@@ -175,6 +175,7 @@ spec:
                     description: |-
                       Outputs are patterns, such as *.png or out/**, for the files to return from the working directory.
                       Default: the new or changed files at its top level that are not hidden. An empty list returns none.
+                      No wildcard matches the script, unless the tool has changed it.
                     items:
                       maxLength: 255
                       type: string
@@ -189,8 +190,9 @@ spec:
                     minimum: 1
                     type: integer
                   script:
-                    description: Script is saved in the working directory. What runs
-                      is the command, then that file, then args.
+                    description: |-
+                      Script is saved in the working directory, with LF line ends and no byte order mark. What runs is the command,
+                      then that file, then args.
                     maxLength: 196608
                     type: string
                   startTimeoutSeconds:
@@ -357,8 +359,9 @@ spec:
                     maxLength: 253
                     type: string
                   scriptName:
-                    description: 'ScriptName is the file in the working directory
-                      that the script is saved as. Default: script.'
+                    description: |-
+                      ScriptName is the file in the working directory that the script is saved as. Default: script.
+                      If the call brings a file of that name, the script's name gets the prefix call-.
                     maxLength: 128
                     pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
                     type: string

@@ -248,6 +248,7 @@ spec:
                     description: |-
                       RunAsUser fixes the UID and GID, for an image or data that needs one. Linux counts processes per UID, so Pods
                       that have it share limits.processes on a node, unless the manager runs with --user-namespaces.
+                      The user's name is toolcell, whatever the image calls that UID.
                     format: int64
                     maximum: 2147483647
                     minimum: 1
@@ -438,8 +439,9 @@ spec:
                     maxLength: 253
                     type: string
                   scriptName:
-                    description: 'ScriptName is the file in the working directory
-                      that the script is saved as. Default: script.'
+                    description: |-
+                      ScriptName is the file in the working directory that the script is saved as. Default: script.
+                      If the call brings a file of that name, the script's name gets the prefix call-.
                     maxLength: 128
                     pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
                     type: string
