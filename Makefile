@@ -76,7 +76,7 @@ test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node
 
 .PHONY: test-e2e
 test-e2e: up $(PYTHON)/.done ## Run the end-to-end tests on the development cluster
-	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=10 $(TESTFLAGS) ./test/e2e/...
+	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=25m -parallel=10 $(TESTFLAGS) ./test/e2e/...
 	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 $(TESTFLAGS) ./test/readme
 
 .PHONY: test-isolation

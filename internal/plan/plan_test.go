@@ -84,6 +84,9 @@ func TestJobs(t *testing.T) {
 			j.Argv, j.Script, j.Stdin = []string{"python3", "script"}, "script", []byte("\r\n")
 			j.Files = []wire.File{file("a", "\ufeff\r\n"), file("script", "a\nb\r")}
 		}},
+		"a script may end its lines with CR alone": {`call: {script: "a\rb\r"}`, nil, func(j *wire.Job) {
+			j.Argv, j.Script, j.Files = []string{"python3", "script"}, "script", []wire.File{file("script", "a\nb\n")}
+		}},
 		"input goes to stdin":           {`call: {input: {a: 1}}`, nil, func(j *wire.Job) { j.Stdin = []byte(`{"a":1}`) }},
 		"no outputs is not the default": {`call: {outputs: []}`, nil, func(j *wire.Job) { j.Outputs = []string{} }},
 		"given values replace the defaults": {`{sandbox: {limits: {cpu: 0.25, processes: 3}}, call: {timeoutSeconds: 2, env: [{name: A}]}}`, nil, func(j *wire.Job) {

@@ -11,9 +11,7 @@ import (
 func (p *Plan) placeScript(job *wire.Job, script string, others []wire.File) (wire.File, *Failure) {
 	name := p.ScriptName
 	if p.JobFormat >= cleanScripts {
-		// What Windows editors add, and a shell would take for part of a command.
-		script = strings.ReplaceAll(strings.TrimPrefix(script, "\ufeff"), "\r\n", "\n")
-
+		script = withUnixLineEnds(strings.TrimPrefix(script, "\ufeff"))
 		for slices.ContainsFunc(others, func(f wire.File) bool { return strings.HasPrefix(f.Name+"/", name+"/") }) {
 			name = "call-" + name
 		}
@@ -25,6 +23,14 @@ func (p *Plan) placeScript(job *wire.Job, script string, others []wire.File) (wi
 	}
 	job.Argv = append(job.Argv, name)
 	return wire.File{Name: name, Data: []byte(script)}, nil
+}
+
+// withUnixLineEnds removes what a shell would take for part of a command. A lone CR in a script with other line ends is meant.
+func withUnixLineEnds(script string) string {
+	if !strings.Contains(script, "\n") {
+		return strings.ReplaceAll(script, "\r", "\n")
+	}
+	return strings.ReplaceAll(script, "\r\n", "\n")
 }
 
 // namesFile says whether an argument, which may be a line of shell, has the file's name as a word or at the end of a path.
