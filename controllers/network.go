@@ -33,7 +33,7 @@ func (c Cluster) inspectNetwork(ctx context.Context, reader client.Reader, pod *
 	opening := c.Settings.Opening(pod, policies.Items)
 	// For a Pod that is yet to be created, Toolcell's own policies are put right first.
 	if pod.UID != "" {
-		opening = cmp.Or(opening, pod.Annotations[sandbox.ExposedKey], c.Settings.Exposure(pod, policies.Items, c.Clock.Now()))
+		opening = cmp.Or(opening, c.Settings.Exposure(pod, policies.Items, c.Clock.Now()))
 	}
 	if opening != "" {
 		return nil, wire.Stop{Cause: wire.Unsealed, Detail: opening}, nil
@@ -54,14 +54,34 @@ func (r *ExecutionReconciler) observeNetwork(ctx context.Context, o *observed) (
 	if pod == nil || o.outdated || (!o.committed() && pod.Annotations[sandbox.ExposedKey] != "") {
 		pod = r.Settings.ColdPod(o.execution, o.plan)
 	}
-	if o.view.Seal.Sealed && !o.committed() {
-		reader = r.Live // The commit is next.
+	if o.view.End != nil || (o.view.Seal.Sealed && !o.committed()) {
+		reader = r.Live // The result or the commit is next.
 	}
 	if o.seal, o.opening, err = r.inspectNetwork(ctx, reader, pod); err == nil && o.opening.Cause == wire.Unsealed {
 		// Nothing is refused for a policy that was deleted a moment ago.
 		o.seal, o.opening, err = r.inspectNetwork(ctx, r.Live, pod)
 	}
-	return err
+	if err != nil || !o.committed() || o.pod == nil {
+		return err
+	}
+	return r.observeExposedMark(ctx, o)
+}
+
+// observeExposedMark reads the Pod after the policies, since it is marked before they are restored. So a result cannot
+// miss both signs.
+func (r *ExecutionReconciler) observeExposedMark(ctx context.Context, o *observed) error {
+	pod := o.pod
+	if o.view.End != nil {
+		live, err := find[corev1.Pod](ctx, r.Live, client.ObjectKeyFromObject(pod))
+		if err != nil {
+			return err
+		}
+		pod = cmp.Or(live, pod)
+	}
+	if how := pod.Annotations[sandbox.ExposedKey]; how != "" {
+		o.opening = wire.Stop{Cause: wire.Unsealed, Detail: how}
+	}
+	return nil
 }
 
 // addGrant signs what a job that is about to be sent may reach.

@@ -62,9 +62,7 @@ func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkP
 	if err := c.Live.List(ctx, &policies, client.InNamespace(wanted.Namespace)); err != nil {
 		return false, err
 	}
-	if err := c.markExposed(ctx, pods.Items, policies.Items); err != nil {
-		return false, err
-	}
+	c.markExposed(ctx, pods.Items, policies.Items)
 
 	i := slices.IndexFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == wanted.Name })
 	if i < 0 {
@@ -80,16 +78,26 @@ func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkP
 	return err == nil, err
 }
 
-func (c Cluster) markExposed(ctx context.Context, pods []corev1.Pod, policies []networkingv1.NetworkPolicy) error {
-	var patches errgroup.Group
-	patches.SetLimit(16)
+// markExposed deletes a Pod that it cannot mark. It returns no error, since nothing may keep a policy from being restored.
+func (c Cluster) markExposed(ctx context.Context, pods []corev1.Pod, policies []networkingv1.NetworkPolicy) {
+	var writes errgroup.Group
+	writes.SetLimit(16)
 	for i := range pods {
 		pod := &pods[i]
-		if how := c.Settings.Exposure(pod, policies, c.Clock.Now()); how != "" && pod.Annotations[sandbox.ExposedKey] == "" {
-			patch := client.MergeFrom(pod.DeepCopy())
-			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sandbox.ExposedKey, how)
-			patches.Go(func() error { return client.IgnoreNotFound(c.Client.Patch(ctx, pod, patch)) })
+		how := c.Settings.Exposure(pod, policies, c.Clock.Now())
+		if how == "" || pod.Annotations[sandbox.ExposedKey] != "" || !sandbox.HasReservedName(pod) {
+			continue
 		}
+		patch := client.MergeFrom(pod.DeepCopy())
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sandbox.ExposedKey, how)
+		writes.Go(func() error {
+			if err := c.Client.Patch(ctx, pod, patch); client.IgnoreNotFound(err) != nil {
+				return c.deletePod(ctx, pod, client.Preconditions{UID: &pod.UID})
+			}
+			return nil
+		})
 	}
-	return patches.Wait()
+	if err := writes.Wait(); err != nil {
+		log.FromContext(ctx).Error(err, "a Pod that was exposed can be neither marked nor deleted")
+	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,6 +67,11 @@ func name(owner string, unique types.UID) string {
 	stem := strings.ReplaceAll(owner[:min(len(owner), 40)], ".", "-")
 	return "toolcell-" + stem + "-" + wire.Sum([]byte(unique))[:12]
 }
+
+var reservedName = regexp.MustCompile(`^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$`)
+
+// HasReservedName tells the manager's own Pods from those that someone else gave its labels.
+func HasReservedName(pod *corev1.Pod) bool { return reservedName.MatchString(pod.Name) }
 
 // assign makes the Pod the execution's.
 func assign(pod *corev1.Pod, execution *v1alpha1.ToolExecution) {

@@ -94,6 +94,10 @@ func TestPolicyChangeThatExposesACallEndsItAndIsUndone(t *testing.T) {
 			offline := ns.Hold(t, harness.Shell(harness.ShellHold))
 			exposed := ns.Hold(t, harness.Shell("echo so far\n"+harness.ShellHold).Allow())
 			warm := ns.WaitWarm(t, pool, 1)[0]
+			// The manager may not mark a Pod that only has a sandbox's label, and must restore the policies all the same.
+			stray := harness.UnderSandboxPolicies(harness.BarePod(harness.BusyboxImage, "true"))
+			stray.Namespace, stray.Spec.SchedulerName = ns.Name, "absent"
+			harness.CreateForTest(t, stray)
 			originals := []*networkingv1.NetworkPolicy{networkPolicy(t, ns, denyAll), networkPolicy(t, ns, allowProxy)}
 
 			ns.Kubectl(t, change...)
