@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
@@ -81,7 +82,11 @@ func (p *Plan) setResources(bounds Bounds) *Failure {
 	}
 	p.Shape.Limits.CPUMillis, p.Shape.Limits.MemoryBytes = tool.Limits.Cpu().MilliValue(), tool.Limits.Memory().Value()
 	setup, refusal := fitContainer(setupShares(), bounds.LimitRanges)
-	first := refusal != nil || slices.ContainsFunc(bounds.LimitRanges, boundsWholePods) ||
+	usual, _ := fitContainer(setupShares(), nil)
+	// A second container must neither reserve more than a little, nor cost the Pod its Guaranteed class.
+	guaranteed := tool.Requests.Cpu().Equal(*tool.Limits.Cpu()) && tool.Requests.Memory().Equal(*tool.Limits.Memory())
+	first := refusal != nil || !equality.Semantic.DeepEqual(setup.Requests, usual.Requests) || guaranteed ||
+		slices.ContainsFunc(bounds.LimitRanges, boundsWholePods) ||
 		slices.ContainsFunc(bounds.Quotas, func(quota corev1.ResourceQuota) bool { return isTight(quota, tool, setup) })
 	p.Shape.Resources = Resources{Tool: tool, Setup: setup, SetupFirst: first}
 	return nil

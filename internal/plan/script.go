@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ func (p *Plan) placeScript(job *wire.Job, script string, others []wire.File) (wi
 		for slices.ContainsFunc(others, func(f wire.File) bool { return strings.HasPrefix(f.Name+"/", name+"/") }) {
 			name = "call-" + name
 		}
-		if name != p.ScriptName && (!validPath(name) || slices.ContainsFunc(p.Command, func(arg string) bool { return namesFile(arg, p.ScriptName) })) {
+		if name != p.ScriptName && (!validPath(name) || p.needsScriptName()) {
 			return wire.File{}, invalid("the script must be saved as %q for this command, and files or filesFrom bring that name too; "+
 				"rename that file, or put it in a folder", p.ScriptName)
 		}
@@ -31,6 +32,20 @@ func withUnixLineEnds(script string) string {
 		return strings.ReplaceAll(script, "\r", "\n")
 	}
 	return strings.ReplaceAll(script, "\r\n", "\n")
+}
+
+var (
+	codeFlag     = regexp.MustCompile(`^-[a-z]*c$`)
+	usesArgument = regexp.MustCompile(`\$\{?[01@*]|argv`)
+)
+
+// needsScriptName says whether the command finds the script by its name: it spells that name, or is a line of code
+// that ignores its arguments, as sh -c make does.
+func (p *Plan) needsScriptName() bool {
+	if i := slices.IndexFunc(p.Command, codeFlag.MatchString); i >= 0 && !slices.ContainsFunc(p.Command[i+1:], usesArgument.MatchString) {
+		return true
+	}
+	return slices.ContainsFunc(p.Command, func(arg string) bool { return namesFile(arg, p.ScriptName) })
 }
 
 // namesFile says whether an argument, which may be a line of shell, has the file's name as a word or at the end of a path.

@@ -61,7 +61,14 @@ func (o output) fill(s Status, limit, room int) Status {
 		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f), Executable: f.Executable})
 	}
 	for len(s.Files) > 0 && plan.EncodedSize(s) > withList {
-		s.Files, s.FilesOmitted = s.Files[:len(s.Files)-1], s.FilesOmitted+1
+		largest := 0
+		for i, f := range s.Files {
+			if f.Size >= s.Files[largest].Size {
+				largest = i
+			}
+		}
+		s.Files, s.FilesOmitted = slices.Delete(s.Files, largest, largest+1), s.FilesOmitted+1
+		o.files = slices.Concat(o.files[:largest], o.files[largest+1:])
 	}
 
 	var used, encoded int
