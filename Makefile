@@ -76,12 +76,12 @@ test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node
 
 .PHONY: test-e2e
 test-e2e: up $(PYTHON)/.done ## Run the end-to-end tests on the development cluster
-	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=25m -parallel=10 $(TESTFLAGS) ./test/e2e/...
+	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=25m -parallel=6 $(TESTFLAGS) ./test/e2e/...
 	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 $(TESTFLAGS) ./test/readme
 
 .PHONY: test-isolation
 test-isolation: up ## Run the isolation tests on the development cluster
-	$(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=10 $(TESTFLAGS) ./test/isolation/...
+	$(ON_CLUSTER) go test -count=1 -timeout=15m -parallel=6 $(TESTFLAGS) ./test/isolation/...
 
 .PHONY: test-faults
 test-faults: up ## Run executions while parts of the development cluster are killed

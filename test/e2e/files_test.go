@@ -13,8 +13,8 @@ import (
 func sha256Hex(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // It also shows that matplotlib and getpass work, without a warning.
+// Not parallel: on a busy node, matplotlib warns that its font cache takes long.
 func TestCSVBecomesPNG(t *testing.T) {
-	t.Parallel()
 	ns := harness.NewNamespace(t)
 	execution := ns.Run(t, harness.Python(`
 import csv, getpass

@@ -66,15 +66,15 @@ func checkOrdinaryPrograms(t *testing.T, ns *harness.Namespace, modes func(*harn
 	}
 }
 
+// Not parallel: a JVM and pip need more CPU than a busy node gives a sandbox.
 func TestOrdinaryProgramsRunColdAndWarm(t *testing.T) {
-	t.Parallel()
 	checkOrdinaryPrograms(t, harness.NewNamespace(t, restricted), func(ns *harness.Namespace, call *harness.Builder) []*v1alpha1.ToolExecution {
 		return ns.ColdAndWarm(t, call)()
 	})
 }
 
+// Not parallel: pip and pytest need more CPU than a busy node gives a sandbox.
 func TestRepositoryBecomesAPatch(t *testing.T) {
-	t.Parallel()
 	call := toolbox(`set -e
 tar -xzf repository.tgz
 git init -q . && git add . && git commit -qm import

@@ -20,8 +20,8 @@ func proxyClient(command ...string) *harness.Builder {
 	return harness.Command(harness.ToolboxImage, command...).Timeout(180)
 }
 
+// Not parallel: a JVM needs more CPU than a busy node gives a sandbox.
 func TestProxyClients(t *testing.T) {
-	t.Parallel()
 	ns := harness.NewNamespace(t)
 	w := webs{ns: ns, api: ns.WebServer(t, "api")}
 	grantEgress(t, ns, w.api.CIDR())

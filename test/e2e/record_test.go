@@ -29,7 +29,7 @@ func TestReceiptDescribesTheRun(t *testing.T) {
 
 	// Written by hand from RFC 8785, so that it shares no code with the manager.
 	const canonicalCall = `{"env":[{"name":"K","value":"v"}],"input":{"a":"<é>","z":1.5},"timeoutSeconds":200}`
-	container := held.Pod.Status.ContainerStatuses[0]
+	container := held.Pod.Status.ContainerStatuses[1]
 	want := &v1alpha1.Receipt{
 		PodName: held.Pod.Name, PodUID: string(held.Pod.UID), NodeName: held.Pod.Spec.NodeName,
 		ContainerID: container.ContainerID, ImageID: container.ImageID,

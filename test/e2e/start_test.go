@@ -73,7 +73,7 @@ func TestQuotaOfOnePodServesTwentyExecutions(t *testing.T) {
 	setQuota(t, ns, "pods=1")
 	var names []string
 	for i := range 20 {
-		names = append(names, ns.Create(t, harness.Shell(fmt.Sprint("echo ", i))))
+		names = append(names, ns.Create(t, startingWithin(900).Script(fmt.Sprint("echo ", i))))
 	}
 	// A quota serves them in no set order, so each wait is for one more, whichever it is.
 	for want := range names {

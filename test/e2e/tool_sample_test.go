@@ -13,8 +13,8 @@ import (
 
 const samples = "../../config/samples/"
 
+// Not parallel: on a busy node, the plot would outlast its sample's timeout.
 func TestInterpreterSamples(t *testing.T) {
-	t.Parallel()
 	ns := harness.NewNamespace(t, restricted)
 	ns.Kubectl(t, "apply", "-f", samples+"python.yaml", "-f", samples+"shell.yaml", "-f", samples+"plot.yaml")
 	ns.Kubectl(t, "wait", "tool/python", "tool/shell", "--for=condition=Ready", "--timeout=2m")

@@ -25,8 +25,8 @@ func (ns *Namespace) StartOnNode(t testing.TB, pod *corev1.Pod) string {
 		t.Fatalf("want a cluster of one node, found %d (error: %v)", len(nodes.Items), err)
 	}
 	pod = pod.DeepCopy()
-	pod.Spec.NodeName, pod.Spec.HostPID, pod.Spec.ActiveDeadlineSeconds = nodes.Items[0].Name, true, new(int64(3600))
-	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
+	placeOnNode(pod, nodes.Items[0].Name)
+	pod.Spec.ActiveDeadlineSeconds = new(int64(3600))
 	return ns.startPod(t, pod, func(s corev1.ContainerStatus) bool { return s.State.Running != nil }).Name
 }
 

@@ -57,9 +57,16 @@ func (ns *Namespace) RunPod(t testing.TB, pod *corev1.Pod) (output string, exitC
 func (ns *Namespace) OnNode(t testing.TB, node, script string) string {
 	t.Helper()
 	pod := BarePod(BusyboxImage, "sh", "-ec", script)
+	placeOnNode(pod, node)
+	return ns.Control(t, pod)
+}
+
+// placeOnNode makes a Pod root among a node's processes. It skips the scheduler, so it must request nothing: the kubelet
+// would reject it on a full node.
+func placeOnNode(pod *corev1.Pod, node string) {
 	pod.Spec.NodeName, pod.Spec.HostPID = node, true
 	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
-	return ns.Control(t, pod)
+	pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{}
 }
 
 // Neighbour is an HTTP server in a bare Pod.

@@ -11,8 +11,8 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
+// Not parallel: on a busy node, filling the memory can outlast the timeout.
 func TestMemoryIsLimited(t *testing.T) {
-	t.Parallel()
 	ns := harness.NewNamespace(t)
 	const allocate = "print(len(b'x' * 500_000_000))"
 	check := ns.InEveryMode(t, harness.Python(allocate))
@@ -23,8 +23,8 @@ func TestMemoryIsLimited(t *testing.T) {
 }
 
 // Empty files take no room in scratch, but the kernel charges their inodes to the Pod's memory.
+// Not parallel: the control needs more CPU than a busy node gives it.
 func TestInodesAreLimited(t *testing.T) {
-	t.Parallel()
 	ns := harness.NewNamespace(t)
 	const create = "import os\nfor n in range(100_000): os.mknod(f'/dev/shm/{n}')\nprint('made')"
 	check := ns.InEveryMode(t, harness.Python(create).Limits(v1alpha1.Limits{Memory: "48Mi", Scratch: "8Mi"}))
