@@ -63,7 +63,7 @@ func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMess
 	}
 	input, err := parameters(tool).Unwrap(arguments)
 	if err != nil {
-		return err.Error(), nil
+		return fmt.Sprintf("The arguments are not valid: %v.", err), nil
 	}
 	call := client.Call{Tool: tool.Name, Input: input}
 	if tool.Spec.Type == v1alpha1.ToolTypeInterpreter {

@@ -10,14 +10,14 @@ import (
 // A filter sees only the arguments of a call, and can only allow or refuse it. Where that is too coarse for ordinary
 // programs, it refers the call to the runner.
 
-// The structures of seccomp_unotify(2), which x/sys lacks.
+// The structures of seccomp_unotify(2), which x/sys lacks. The fields that the runner has no use for have no name.
 type (
 	referral struct {
-		id         uint64
-		pid, flags uint32
-		call, arch uint32
-		address    uint64
-		args       [6]uint64
+		id      uint64
+		pid, _  uint32
+		call, _ uint32
+		_       uint64
+		args    [6]uint64
 	}
 	referralAnswer struct {
 		id    uint64
@@ -26,8 +26,8 @@ type (
 		flags uint32
 	}
 	addedDescriptor struct {
-		id                                 uint64
-		flags, source, target, targetFlags uint32
+		id              uint64
+		_, source, _, _ uint32
 	}
 )
 
