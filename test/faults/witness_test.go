@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/toolcell/toolcell/internal/sandbox"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -107,6 +108,6 @@ func TestWitnessCountsEveryStart(t *testing.T) {
 }
 
 func toolHasStarted(pod *corev1.Pod) bool {
-	statuses := pod.Status.ContainerStatuses
-	return len(statuses) > 0 && (statuses[0].State.Running != nil || statuses[0].State.Terminated != nil)
+	state := sandbox.ToolStatus(pod).State
+	return state.Running != nil || state.Terminated != nil
 }
