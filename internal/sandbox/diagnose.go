@@ -90,6 +90,8 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 		switch ended, waiting := c.State.Terminated, c.State.Waiting; {
 		case ended != nil && ended.Reason == "OOMKilled":
 			return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the container ran out of memory as it started; raise limits.memory"))
+		case ended != nil && startWasAbandoned(ended):
+			return replace
 		case ended != nil && (ended.Reason == "StartError" || (ended.ExitCode > 0 && ended.ExitCode < 128)):
 			return Hopeless(plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not start (exit code %d): %s; "+
 				"check the manager's --runner-image and --runner-delivery", ended.ExitCode, cmp.Or(strings.TrimSpace(ended.Message), wire.StartFault(ended.ExitCode).Error(), ended.Reason)))
@@ -113,6 +115,13 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 		return Starting(pod)
 	}
 	return nil
+}
+
+// startWasAbandoned is true if the kubelet restarted, or lost patience, while the runtime was starting the container.
+// Nothing is wrong with such a Pod, but the kubelet does not try it again.
+func startWasAbandoned(ended *corev1.ContainerStateTerminated) bool {
+	return ended.Reason == "StartError" &&
+		(strings.Contains(ended.Message, "context canceled") || strings.Contains(ended.Message, "context deadline exceeded"))
 }
 
 // toolStartedBeforeSetup is true once the setup has started in a Pod where the kubelet, unable to pull its image, had

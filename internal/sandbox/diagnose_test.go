@@ -34,6 +34,7 @@ func TestAPodIsReadBeforeAndAfterItsJob(t *testing.T) {
 		return "status: {startTime: '2024-01-01T00:00:00Z', containerStatuses: [{name: tool, state: {" + state + "}}]}"
 	}
 	const failedAtOnce = "terminated: {reason: StartError, exitCode: 128, finishedAt: '2024-01-01T00:00:01Z'}"
+	const abandoned = "terminated: {reason: StartError, exitCode: 128, message: 'failed to create shim task: context canceled'}"
 	both := func(setup, tool string) string {
 		return "status: {startTime: '2024-01-01T00:00:00Z', containerStatuses: [{name: setup, state: {" + setup + "}}, {name: tool, state: {" + tool + "}}]}"
 	}
@@ -60,6 +61,8 @@ func TestAPodIsReadBeforeAndAfterItsJob(t *testing.T) {
 		"it was exposed":                       {"metadata: {annotations: {toolcell.dev/exposed: x}}\n" + tool(`running: {}`), "replace", ""},
 		"it cannot be created":                 {tool(`waiting: {reason: CreateContainerError}`), "grace PodRejected", ""},
 		"its runner cannot start":              {tool(`terminated: {reason: StartError, exitCode: 128}`), "fail PodRejected", "Lost"},
+		"the kubelet left its setup's start":   {both(abandoned, failedAtOnce), "replace", "Lost"},
+		"the kubelet left its tool's start":    {both(`running: {}`, abandoned), "replace", "Lost"},
 		"its runner exited":                    {tool(`terminated: {exitCode: 0}`), "replace", "Lost"},
 		"it ran out of memory":                 {tool(`terminated: {reason: OOMKilled, exitCode: 137}`), "fail PodRejected", "OutOfMemory 137"},
 		"it was killed from outside":           {tool(`terminated: {reason: Error, exitCode: 137}`), "replace", "Killed 137"},
