@@ -5,74 +5,152 @@ formatters:
     goimports:
       local-prefixes: [github.com/toolcell/toolcell]
 linters:
-  enable: [depguard, errorlint, misspell, nilerr, unconvert, unparam, usestdlibvars]
+  enable: [depguard, errorlint, importas, misspell, nilerr, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
   settings:
-    # Imports point one way, down the list in docs/architecture.md. Each rule names all that its packages may import
-    # of the project's own.
+    importas:
+      no-unaliased: true
+      alias:
+        # Nearly every file that uses this package has a variable named pod.
+        - {pkg: github.com/toolcell/toolcell/internal/manager/pod, alias: sandboxpod}
+    # The arrows of the layout in docs/architecture.md. Each rule names all that its files may import of the project's own.
     depguard:
       rules:
         api:
           files: ["**/api/v1alpha1/*.go", "!$test"]
-          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
-        formats:
-          files: ["**/internal/{wire,grant,hostrule,relay}/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/toolcell/toolcell/internal/hostrule]
-          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
         client:
-          files: ["**/pkg/client/*.go", "**/pkg/client/modelapi/*.go", "!$test"]
-          list-mode: lax
-          allow: [github.com/toolcell/toolcell/api]
-          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
-        runner-and-proxy:
-          files: ["**/internal/{runner,setup,proxy,probe}/*.go", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/toolcell/toolcell/internal/wire
-            - github.com/toolcell/toolcell/internal/grant
-            - github.com/toolcell/toolcell/internal/relay
-            - github.com/toolcell/toolcell/internal/setup
-            - github.com/toolcell/toolcell/internal/hostrule
-          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
-        schema:
-          files: ["**/internal/schema/*.go", "!$test"]
-          deny: [{pkg: github.com/toolcell/toolcell}]
-        telemetry:
-          files: ["**/internal/telemetry/*.go", "!$test"]
-          list-mode: lax
-          allow: [github.com/toolcell/toolcell/api]
-          deny: [{pkg: github.com/toolcell/toolcell}]
-        plan:
-          files: ["**/internal/plan/*.go", "!$test"]
-          deny: [{pkg: github.com/toolcell/toolcell/internal/result}]
-        pure:
-          files: ["**/internal/{plan,result,sandbox}/*.go", "!$test"]
+          files: ["**/pkg/client/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/toolcell/toolcell/api
-            - github.com/toolcell/toolcell/internal/wire
-            - github.com/toolcell/toolcell/internal/hostrule
-            - github.com/toolcell/toolcell/internal/schema
-            - github.com/toolcell/toolcell/internal/plan
-            - github.com/toolcell/toolcell/internal/result
+            - github.com/toolcell/toolcell/pkg/client
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
+        protocol:
+          files: ["**/internal/protocol/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        sandbox:
+          files: ["**/internal/sandbox/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/sandbox
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        proxy:
+          files: ["**/internal/proxy/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        front:
+          files: ["**/internal/front/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/pkg/client
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/front
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
+        schema:
+          files: ["**/internal/manager/schema/*.go", "!$test"]
+          list-mode: lax
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
-        link:
-          files: ["**/internal/link/*.go", "!$test"]
-          deny:
-            - pkg: github.com/toolcell/toolcell/internal/pool
-            - pkg: github.com/toolcell/toolcell/internal/queue
-            - pkg: github.com/toolcell/toolcell/internal/telemetry
-        components:
-          files: ["**/internal/{link,pool,queue}/*.go", "!$test"]
-          deny:
-            - pkg: github.com/toolcell/toolcell/controllers
-            - pkg: github.com/toolcell/toolcell/internal/cli
-            - pkg: github.com/toolcell/toolcell/internal/mcp
-        front-doors:
-          files: ["**/internal/{cli,mcp,verify}/*.go", "!$test"]
-          deny: [{pkg: github.com/toolcell/toolcell/controllers}, {pkg: sigs.k8s.io/controller-runtime}]
+        plan:
+          files: ["**/internal/manager/plan/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager/schema
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
+        result:
+          files: ["**/internal/manager/result/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager/schema
+            - github.com/toolcell/toolcell/internal/manager/plan
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
+        pod:
+          files: ["**/internal/manager/pod/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager/plan
+            - github.com/toolcell/toolcell/internal/manager/result
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
+        manager-parts:
+          files: ["**/internal/manager/{binding,link,queue,rules,signing,telemetry}/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager/plan
+            - github.com/toolcell/toolcell/internal/manager/pod
+            - github.com/toolcell/toolcell/internal/manager/result
+          deny: [{pkg: github.com/toolcell/toolcell}]
+        pool:
+          files: ["**/internal/manager/pool/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager/plan
+            - github.com/toolcell/toolcell/internal/manager/pod
+            - github.com/toolcell/toolcell/internal/manager/link
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
+        controllers:
+          files: ["**/controllers/*/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager
+          deny: [{pkg: github.com/toolcell/toolcell}]
+        controller-set:
+          files: ["**/controllers/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager
+            - github.com/toolcell/toolcell/controllers
+          deny: [{pkg: github.com/toolcell/toolcell}]
+        manager-program:
+          files: ["**/cmd/manager/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/controllers
+            - github.com/toolcell/toolcell/internal/manager
+          deny: [{pkg: github.com/toolcell/toolcell}]
+        runner-program:
+          files: ["**/cmd/runner/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/sandbox
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        proxy-program:
+          files: ["**/cmd/egress-proxy/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/proxy
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        plugin-program:
+          files: ["**/cmd/kubectl-toolcell/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/front
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/manager/plan"
 )
 
 // +kubebuilder:rbac:groups="",resources=limitranges;resourcequotas,verbs=list;watch

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // pageSize is how many executions the manager holds untrimmed while it lists them.
@@ -24,7 +24,7 @@ const pageSize = 50
 // CacheOptions keep the manager's memory in proportion to the work in progress, and not to the results stored.
 // own is the manager's namespace, and served those that it serves, or empty for all.
 func CacheOptions(own string, served []string) (cache.Options, error) {
-	sandboxes, err := labels.NewRequirement(sandbox.Label, selection.Exists, nil)
+	sandboxes, err := labels.NewRequirement(sandboxpod.Label, selection.Exists, nil)
 	if err != nil {
 		return cache.Options{}, err
 	}
@@ -45,7 +45,7 @@ func CacheOptions(own string, served []string) (cache.Options, error) {
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:             {Label: labels.NewSelector().Add(*sandboxes)},
 			&v1alpha1.ToolExecution{}: {Transform: trimFinished},
-			&corev1.Service{}:         only(sandbox.ProxyName),
+			&corev1.Service{}:         only(sandboxpod.ProxyName),
 			&corev1.Secret{}:          only(signingKeysName),
 			&corev1.ConfigMap{}:       only(publicKeysName),
 		},

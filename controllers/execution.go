@@ -13,11 +13,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/pool"
-	"github.com/toolcell/toolcell/internal/queue"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/telemetry"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/pool"
+	"github.com/toolcell/toolcell/internal/manager/queue"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
 )
 
 // Links is what a reconciler needs of package link.
@@ -34,7 +34,7 @@ type Cluster struct {
 	Live      client.Reader
 	Links     Links
 	Clock     clock.PassiveClock
-	Settings  sandbox.Settings
+	Settings  sandboxpod.Settings
 	Telemetry *telemetry.Telemetry
 	// Namespaces are those that the manager serves, or empty for all.
 	Namespaces []string

@@ -6,12 +6,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/queue"
-	"github.com/toolcell/toolcell/internal/result"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/queue"
+	"github.com/toolcell/toolcell/internal/manager/result"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 const (
@@ -99,36 +99,36 @@ func acquirePod(o *observed, now time.Time) step {
 }
 
 func commitWhenSealed(o *observed, now time.Time) step {
-	obstacle := sandbox.Diagnose(o.pod)
+	obstacle := sandboxpod.Diagnose(o.pod)
 	if o.outdated || o.view.Restarted || o.view.Taken || (obstacle != nil && obstacle.Replace) {
 		// The pause keeps a node that rejects every Pod from being sent a stream of them.
 		if earliest := o.pod.CreationTimestamp.Add(2 * time.Second); !o.outdated && now.Before(earliest) {
-			return awaitStart(o, sandbox.Starting(o.pod), nil, earliest, now)
+			return awaitStart(o, sandboxpod.Starting(o.pod), nil, earliest, now)
 		}
 		return discard{}
 	}
 	want := &link.Want{Seal: o.seal}
-	switch unsealed, again := sandbox.Unsealed(o.pod, o.view.Seal, o.view.UnsealedSince, now); {
+	switch unsealed, again := sandboxpod.Unsealed(o.pod, o.view.Seal, o.view.UnsealedSince, now); {
 	case o.altered != nil:
 		return neverRan(o, o.altered, now)
 	case obstacle != nil:
 		return awaitStart(o, obstacle, nil, time.Time{}, now)
 	case !o.view.Connected:
-		obstacle = sandbox.Starting(o.pod)
+		obstacle = sandboxpod.Starting(o.pod)
 		if o.view.Problem != "" && now.Sub(o.view.Opened) > 2*time.Second {
-			obstacle = sandbox.Waiting(v1alpha1.ReasonStarting, "cannot attach to Pod %s: %s", o.pod.Name, o.view.Problem)
+			obstacle = sandboxpod.Waiting(v1alpha1.ReasonStarting, "cannot attach to Pod %s: %s", o.pod.Name, o.view.Problem)
 		}
 		return awaitStart(o, obstacle, want, time.Time{}, now)
 	case unsealed != nil:
 		return awaitStart(o, unsealed, want, again, now)
 	case !now.Before(o.startDeadline(now)):
-		return startTimedOut(o, sandbox.Starting(o.pod).Failure, now)
+		return startTimedOut(o, sandboxpod.Starting(o.pod).Failure, now)
 	}
 	return store{result.Committed(*o.status(), receipt(o), o.plan.Terms(), o.admitted(now), now)}
 }
 
 // awaitStart waits for an obstacle to clear, for as long as it can and the start timeout allows.
-func awaitStart(o *observed, obstacle *sandbox.Obstacle, want *link.Want, retry, now time.Time) step {
+func awaitStart(o *observed, obstacle *sandboxpod.Obstacle, want *link.Want, retry, now time.Time) step {
 	switch {
 	case !obstacle.Final.IsZero() && !now.Before(obstacle.Final):
 		return neverRan(o, &obstacle.Failure, now)
@@ -157,7 +157,7 @@ func startTimedOut(o *observed, obstacle plan.Failure, now time.Time) step {
 }
 
 func receipt(o *observed) *v1alpha1.Receipt {
-	container := sandbox.ToolStatus(o.pod)
+	container := sandboxpod.ToolStatus(o.pod)
 	network := v1alpha1.IsolationSocketsDenied
 	if o.plan.Network != nil {
 		network = v1alpha1.IsolationPolicyVerified
@@ -175,7 +175,7 @@ func receipt(o *observed) *v1alpha1.Receipt {
 		Limits:             o.plan.Shape.SpelledLimits(),
 		TimeoutSeconds:     o.plan.TimeoutSeconds,
 		RuntimeClassName:   ptr.Deref(o.pod.Spec.RuntimeClassName, ""),
-		Start:              sandbox.Start(o.pod),
+		Start:              sandboxpod.Start(o.pod),
 		Network:            network,
 		KubeletCheckWaived: o.view.Seal.KubeletWaived,
 	}
@@ -195,12 +195,12 @@ func awaitResult(o *observed, now time.Time) step {
 	case end != nil:
 		return store{run.Ended(*end, now)}
 	case o.pod == nil:
-		return interrupted(sandbox.Lost("its Pod is gone"))
+		return interrupted(sandboxpod.Lost("its Pod is gone"))
 	}
 
-	stopped := sandbox.Stopped(o.pod, o.plan)
+	stopped := sandboxpod.Stopped(o.pod, o.plan)
 	if o.view.Restarted {
-		stopped = sandbox.Lost("its container was restarted")
+		stopped = sandboxpod.Lost("its container was restarted")
 	}
 	deadline := overdueAt(o, now)
 	switch overdue := !now.Before(deadline); {
@@ -213,7 +213,7 @@ func awaitResult(o *observed, now time.Time) step {
 	case overdue && o.view.Connected && o.view.Taken:
 		return interrupted(&result.Interruption{Failure: *result.TimedOut(o.plan), ExitCode: new(int32(137))})
 	case overdue:
-		return interrupted(sandbox.Lost("node " + o.pod.Spec.NodeName + " stopped answering"))
+		return interrupted(sandboxpod.Lost("node " + o.pod.Spec.NodeName + " stopped answering"))
 	case want.Cancel:
 	case o.opening.Cause == wire.Unsealed:
 		want.Cancel, want.Why = true, o.opening
@@ -224,7 +224,7 @@ func awaitResult(o *observed, now time.Time) step {
 		want.Job = o.job
 	}
 
-	if due := o.status().StartTime.Add(shortCall); stopped == nil && !o.unsettled && !sandbox.Settled(o.pod) {
+	if due := o.status().StartTime.Add(shortCall); stopped == nil && !o.unsettled && !sandboxpod.Settled(o.pod) {
 		if !now.Before(due) {
 			return settle{}
 		}

@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/result"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/result"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // Each case waits with an alarm set for its deadline, and ends when the alarm rings.
@@ -50,14 +50,14 @@ func TestTimers(t *testing.T) {
 			o.pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Insufficient memory"}}
 		}, startTimeout, v1alpha1.ReasonUnschedulable, "Insufficient memory", metav1.ConditionFalse},
 		{"the start timeout keeps the quota's reason", func(o *observed) {
-			o.pod, o.obstacle = nil, sandbox.Waiting(v1alpha1.ReasonQuotaExceeded, "ResourceQuota tight")
+			o.pod, o.obstacle = nil, sandboxpod.Waiting(v1alpha1.ReasonQuotaExceeded, "ResourceQuota tight")
 		}, startTimeout, v1alpha1.ReasonQuotaExceeded, "ResourceQuota tight", metav1.ConditionFalse},
 		{"the queue timeout says what was awaited", func(o *observed) { o.pod, o.awaited, o.status().AdmissionTime = nil, "step1", nil },
 			time.Hour + rounding, v1alpha1.ReasonQueueTimedOut, "step1", metav1.ConditionFalse},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			pod := &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{sandbox.ExecutionKey: "a"}},
+				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{sandboxpod.ExecutionKey: "a"}},
 				Spec:       corev1.PodSpec{NodeName: "worker"},
 			}
 			o := &observed{pod: pod, execution: &v1alpha1.ToolExecution{
@@ -92,7 +92,7 @@ func TestAFullQuotaIsTriedAgainWithoutABackOff(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	o := &observed{
 		execution: &v1alpha1.ToolExecution{Status: v1alpha1.ToolExecutionStatus{AdmissionTime: new(metav1.NewTime(start))}},
-		obstacle:  sandbox.Waiting(v1alpha1.ReasonQuotaExceeded, "ResourceQuota tight"),
+		obstacle:  sandboxpod.Waiting(v1alpha1.ReasonQuotaExceeded, "ResourceQuota tight"),
 	}
 	for _, waited := range []time.Duration{0, 4 * time.Minute} {
 		now := start.Add(waited)

@@ -11,12 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/queue"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/telemetry"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/queue"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // observed is all that a decision about one execution rests on. A step that changes the world updates it.
@@ -52,7 +52,7 @@ type observed struct {
 
 	// queued or obstacle says why this reconcile's attempt to get a Pod came to nothing.
 	queued   string
-	obstacle *sandbox.Obstacle
+	obstacle *sandboxpod.Obstacle
 	// unsettled says that its attempt to settle the Pod failed.
 	unsettled bool
 }
@@ -160,7 +160,7 @@ func (r *ExecutionReconciler) observePods(ctx context.Context, o *observed, reca
 	}
 
 	for _, pod := range o.pods {
-		if committed && expected(pod) || !committed && sandbox.Serves(pod, o.execution) && (o.pod == nil || pod.Name < o.pod.Name) {
+		if committed && expected(pod) || !committed && sandboxpod.Serves(pod, o.execution) && (o.pod == nil || pod.Name < o.pod.Name) {
 			o.pod, uid = pod, pod.UID
 		}
 	}
@@ -178,7 +178,7 @@ func (r *ExecutionReconciler) inspectPod(ctx context.Context, o *observed) error
 		return nil
 	}
 	if o.pod != nil {
-		o.outdated = o.pod.Annotations[sandbox.ShapeKey] != r.Settings.Hash(o.plan.Shape)
+		o.outdated = o.pod.Annotations[sandboxpod.ShapeKey] != r.Settings.Hash(o.plan.Shape)
 		o.altered = r.Settings.Altered(o.pod, o.plan.Shape)
 	}
 	return r.observeNetwork(ctx, o)

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/queue"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	"github.com/toolcell/toolcell/internal/manager/queue"
 )
 
 // rules are what an execution is planned from, apart from itself.

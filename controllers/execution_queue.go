@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/queue"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/queue"
 )
 
 // restoreQueue rebuilds the queue before a new leader's first decision, so that the bounds and the order hold
@@ -34,11 +34,11 @@ func (r *ExecutionReconciler) restoreQueue(ctx context.Context) error {
 	for _, namespace := range namespaces {
 		// The cache may lack the last Pods of the leader before.
 		var pods corev1.PodList
-		if err := r.Live.List(ctx, &pods, client.InNamespace(namespace), client.HasLabels{sandbox.Label}); err != nil {
+		if err := r.Live.List(ctx, &pods, client.InNamespace(namespace), client.HasLabels{sandboxpod.Label}); err != nil {
 			return err
 		}
 		for _, pod := range pods.Items {
-			name, _ := sandbox.Execution(&pod)
+			name, _ := sandboxpod.Execution(&pod)
 			hasPod[types.NamespacedName{Namespace: pod.Namespace, Name: name}] = true
 		}
 	}

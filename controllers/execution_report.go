@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/result"
+	"github.com/toolcell/toolcell/internal/manager/result"
 )
 
 // report tells of a status that was just stored. Each Event is a write to etcd, so an untroubled call makes one.

@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/pool"
-	"github.com/toolcell/toolcell/internal/queue"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/pool"
+	"github.com/toolcell/toolcell/internal/manager/queue"
 )
 
 // A step is one thing to do for an execution. If it returns a time, the reconcile rests until then, or until
@@ -66,7 +66,7 @@ func (w wait) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*t
 	}
 	// Before the commit, another leader may yet commit to any Pod of this execution.
 	return &w.until, r.deletePods(ctx, o, func(pod *corev1.Pod) bool {
-		return pod != o.pod && (o.committed() || !sandbox.Serves(pod, o.execution))
+		return pod != o.pod && (o.committed() || !sandboxpod.Serves(pod, o.execution))
 	})
 }
 
@@ -96,12 +96,12 @@ func (acquire) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*
 		r.adopt(o, pod)
 		return nil, r.inspectPod(ctx, o)
 	case apierrors.IsAlreadyExists(err):
-		o.obstacle = sandbox.Starting(pod)
-	case sandbox.Refused(err) != nil:
-		o.obstacle = sandbox.Refused(err)
+		o.obstacle = sandboxpod.Starting(pod)
+	case sandboxpod.Refused(err) != nil:
+		o.obstacle = sandboxpod.Refused(err)
 	default:
 		// Shown rather than only retried, so that a broken webhook names itself and the start timeout runs.
-		o.obstacle = sandbox.Waiting(v1alpha1.ReasonPodRejected, "the Pod could not be created: %v", err)
+		o.obstacle = sandboxpod.Waiting(v1alpha1.ReasonPodRejected, "the Pod could not be created: %v", err)
 	}
 	return nil, nil
 }
@@ -129,7 +129,7 @@ func (r *ExecutionReconciler) adopt(o *observed, pod *corev1.Pod) {
 type settle struct{}
 
 func (settle) take(ctx context.Context, r *ExecutionReconciler, o *observed) (*time.Time, error) {
-	settled := sandbox.Settle(o.pod, o.execution, o.plan, r.Clock.Now())
+	settled := sandboxpod.Settle(o.pod, o.execution, o.plan, r.Clock.Now())
 	if err := (warmPods{r.Cluster}).Replace(ctx, o.pod, settled); err != nil {
 		// The runner keeps the timeout either way, so the call must not wait on this. The next reconcile tries again.
 		log.FromContext(ctx).V(1).Info("cannot lower the Pod's deadline", "error", err)
@@ -216,12 +216,12 @@ func (r *ExecutionReconciler) deletePods(ctx context.Context, o *observed, unwan
 			continue
 		}
 		// A commit or a result rules the Pod out for good. Anything less may be a stale read.
-		if settled := sandbox.Serves(pod, o.execution) && (o.committed() || o.status().Finished()); !settled {
+		if settled := sandboxpod.Serves(pod, o.execution) && (o.committed() || o.status().Finished()); !settled {
 			live, err := find[v1alpha1.ToolExecution](ctx, r.Live, o.key)
 			if err != nil {
 				return err
 			}
-			if sandbox.Serves(pod, live) && (o.execution == nil || live.ResourceVersion != o.execution.ResourceVersion) {
+			if sandboxpod.Serves(pod, live) && (o.execution == nil || live.ResourceVersion != o.execution.ResourceVersion) {
 				return errOvertaken
 			}
 		}

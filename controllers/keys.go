@@ -15,7 +15,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 
 const (

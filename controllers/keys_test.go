@@ -13,20 +13,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/toolcell/toolcell/internal/grant"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 
 func TestKeysRotateWithoutFailingAGrant(t *testing.T) {
 	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "system", Name: name} }
 	clock := clocktesting.NewFakeClock(time.Unix(1700000000, 0))
-	api := fake.NewClientBuilder().WithObjects(&corev1.Service{ObjectMeta: named(sandbox.ProxyName)}).WithInterceptorFuncs(interceptor.Funcs{
+	api := fake.NewClientBuilder().WithObjects(&corev1.Service{ObjectMeta: named(sandboxpod.ProxyName)}).WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
 			object.SetCreationTimestamp(metav1.NewTime(clock.Now()))
 			return c.Create(ctx, object, options...)
 		},
 	}).Build()
-	cluster := Cluster{Client: api, Live: api, Clock: clock, Settings: sandbox.Settings{Namespace: "system"}}
+	cluster := Cluster{Client: api, Live: api, Clock: clock, Settings: sandboxpod.Settings{Namespace: "system"}}
 	keys := &Keys{Cluster: cluster}
 	check := func(err error) {
 		t.Helper()

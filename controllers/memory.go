@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/telemetry"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
 )
 
 // memory holds this manager's latest writes for each execution, which the cache may not show yet. It saves wasted

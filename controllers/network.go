@@ -9,9 +9,9 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/grant"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/wire"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // grantSlack covers the job's way to its runner, and clocks that differ between nodes.
@@ -21,7 +21,7 @@ const grantSlack = 2 * time.Minute
 
 // proxyService is nil if the proxy is not installed.
 func (c Cluster) proxyService(ctx context.Context) (*corev1.Service, error) {
-	return find[corev1.Service](ctx, c.Client, client.ObjectKey{Namespace: c.Settings.Namespace, Name: sandbox.ProxyName})
+	return find[corev1.Service](ctx, c.Client, client.ObjectKey{Namespace: c.Settings.Namespace, Name: sandboxpod.ProxyName})
 }
 
 // inspectNetwork returns the seal order for a Pod with a network, which need not exist yet, and what rules a seal out.
@@ -51,7 +51,7 @@ func (r *ExecutionReconciler) observeNetwork(ctx context.Context, o *observed) (
 	}
 	pod, reader := o.pod, client.Reader(r.Client)
 	// Before the commit, a Pod that was exposed is replaced like one that is outdated.
-	if pod == nil || o.outdated || (!o.committed() && pod.Annotations[sandbox.ExposedKey] != "") {
+	if pod == nil || o.outdated || (!o.committed() && pod.Annotations[sandboxpod.ExposedKey] != "") {
 		pod = r.Settings.ColdPod(o.execution, o.plan)
 	}
 	if o.view.End != nil || (o.view.Seal.Sealed && !o.committed()) {
@@ -78,7 +78,7 @@ func (r *ExecutionReconciler) observeExposedMark(ctx context.Context, o *observe
 		}
 		pod = cmp.Or(live, pod)
 	}
-	if how := pod.Annotations[sandbox.ExposedKey]; how != "" {
+	if how := pod.Annotations[sandboxpod.ExposedKey]; how != "" {
 		o.opening = wire.Stop{Cause: wire.Unsealed, Detail: how}
 	}
 	return nil

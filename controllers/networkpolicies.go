@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // PolicyRestorer puts back a NetworkPolicy of Toolcell's that was deleted or edited.
@@ -55,7 +55,7 @@ func (c Cluster) ensurePolicy(ctx context.Context, wanted *networkingv1.NetworkP
 	}
 	// The Pods are read first. Each was created after its policies, so a policy that is then missing was deleted.
 	var pods corev1.PodList
-	if err := c.Live.List(ctx, &pods, client.InNamespace(wanted.Namespace), client.MatchingLabels{sandbox.Label: sandbox.Proxied}); err != nil {
+	if err := c.Live.List(ctx, &pods, client.InNamespace(wanted.Namespace), client.MatchingLabels{sandboxpod.Label: sandboxpod.Proxied}); err != nil {
 		return false, err
 	}
 	var policies networkingv1.NetworkPolicyList
@@ -85,11 +85,11 @@ func (c Cluster) markExposed(ctx context.Context, pods []corev1.Pod, policies []
 	for i := range pods {
 		pod := &pods[i]
 		how := c.Settings.Exposure(pod, policies, c.Clock.Now())
-		if how == "" || pod.Annotations[sandbox.ExposedKey] != "" || !sandbox.HasReservedName(pod) {
+		if how == "" || pod.Annotations[sandboxpod.ExposedKey] != "" || !sandboxpod.HasReservedName(pod) {
 			continue
 		}
 		patch := client.MergeFrom(pod.DeepCopy())
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sandbox.ExposedKey, how)
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sandboxpod.ExposedKey, how)
 		writes.Go(func() error {
 			if err := c.Client.Patch(ctx, pod, patch); client.IgnoreNotFound(err) != nil {
 				return c.deletePod(ctx, pod, client.Preconditions{UID: &pod.UID})

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/link"
+	"github.com/toolcell/toolcell/internal/manager/link"
 )
 
 // createPod creates a Pod, after the NetworkPolicies that close it.

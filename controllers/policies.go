@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/plan"
+	"github.com/toolcell/toolcell/internal/manager/plan"
 )
 
 // +kubebuilder:rbac:groups=toolcell.dev,resources=toolpolicies,verbs=list;watch

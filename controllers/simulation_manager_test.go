@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/telemetry"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
 )
 
 // simManager is one manager process: the real reconciler, with a cache and a work queue that the schedule drives.
@@ -59,7 +59,7 @@ func (m *simManager) start() {
 		Links:     m.links,
 		Telemetry: telemetry.New(nil, noop.NewTracerProvider()),
 		Clock:     w.clock,
-		Settings:  sandbox.Settings{RunnerImage: "runner", Delivery: sandbox.ImageVolume, FirstUID: 1000, LastUID: 9999, WarmLifetime: time.Hour},
+		Settings:  sandboxpod.Settings{RunnerImage: "runner", Delivery: sandboxpod.ImageVolume, FirstUID: 1000, LastUID: 9999, WarmLifetime: time.Hour},
 	}.WithPools()
 	m.tools = &ToolReconciler{Cluster: cluster}
 	_ = m.tools.waker.Start(quietly, m)

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // The simulation's node: a kubelet, runners that keep the rules of package runner, and links to them.
@@ -30,7 +30,7 @@ func (r *simRunner) taken() bool { return r.job != "" || r.end != nil }
 func (w *world) kubelet(pod *corev1.Pod) {
 	runner := w.runners[string(pod.UID)]
 	state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
-	switch known := sandbox.ToolStatus(pod).State; {
+	switch known := sandboxpod.ToolStatus(pod).State; {
 	case runner == nil:
 		w.runners[string(pod.UID)] = &simRunner{instance: w.unique("instance")}
 		return
@@ -45,7 +45,7 @@ func (w *world) kubelet(pod *corev1.Pod) {
 		return
 	}
 	pod = pod.DeepCopy()
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: sandbox.Container, State: state}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: sandboxpod.Container, State: state}}
 	w.put(pod)
 }
 

@@ -15,11 +15,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/plan"
-	"github.com/toolcell/toolcell/internal/pool"
-	"github.com/toolcell/toolcell/internal/result"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/pool"
+	"github.com/toolcell/toolcell/internal/manager/result"
 )
 
 // commitTime is how long a Tool's status waits after a claim. Its write then falls while the tool runs, and not
@@ -108,7 +108,7 @@ func (r *ToolReconciler) link(ctx context.Context, key types.NamespacedName, pod
 	}
 	proxyIP := cmp.Or(proxy, &corev1.Service{}).Spec.ClusterIP
 	for _, pod := range pods {
-		if sandbox.Diagnose(pod) == nil {
+		if sandboxpod.Diagnose(pod) == nil {
 			r.Links.Follow(pod, link.Want{Idle: func() { r.waker.wake(key) }, Seal: r.Settings.SealOrder(pod, proxyIP)})
 		}
 	}
@@ -118,7 +118,7 @@ func (r *ToolReconciler) link(ctx context.Context, key types.NamespacedName, pod
 func toolStatus(tool *v1alpha1.Tool, problem *plan.Failure, state pool.State) v1alpha1.ToolStatus {
 	status := *tool.Status.DeepCopy()
 	status.ObservedGeneration, status.WarmReady = tool.Generation, int32(state.Ready)
-	status.Selector = sandbox.ToolLabel + "=" + string(tool.UID)
+	status.Selector = sandboxpod.ToolLabel + "=" + string(tool.UID)
 	set := func(kind string, unless *plan.Failure, message string) {
 		c := metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: kind, Message: message, ObservedGeneration: tool.Generation}
 		if unless != nil {

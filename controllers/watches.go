@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // The cache's indexes.
@@ -35,14 +35,14 @@ const (
 )
 
 func indexByExecution(object client.Object) []string {
-	if name, _ := sandbox.Execution(object); name != "" {
+	if name, _ := sandboxpod.Execution(object); name != "" {
 		return []string{name}
 	}
 	return nil
 }
 
 func indexByPool(object client.Object) []string {
-	if name := object.GetAnnotations()[sandbox.ToolKey]; name != "" && indexByExecution(object) == nil {
+	if name := object.GetAnnotations()[sandboxpod.ToolKey]; name != "" && indexByExecution(object) == nil {
 		return []string{name}
 	}
 	return nil
@@ -113,7 +113,7 @@ func executionOfPod(_ context.Context, pod client.Object) (requests []ctrl.Reque
 // networkedBeside finds the executions whose Pods a NetworkPolicy could open.
 func (r *ExecutionReconciler) networkedBeside(ctx context.Context, policy client.Object) (requests []ctrl.Request) {
 	var pods corev1.PodList
-	if err := r.Client.List(ctx, &pods, client.InNamespace(policy.GetNamespace()), client.MatchingLabels{sandbox.Label: sandbox.Proxied}); err != nil {
+	if err := r.Client.List(ctx, &pods, client.InNamespace(policy.GetNamespace()), client.MatchingLabels{sandboxpod.Label: sandboxpod.Proxied}); err != nil {
 		log.FromContext(ctx).Error(err, "cannot list the Pods that have a network")
 	}
 	for i := range pods.Items {
@@ -150,7 +150,7 @@ func (r *ToolReconciler) SetupWithManager(manager ctrl.Manager) error {
 }
 
 func (r *ToolReconciler) toolOfPod(_ context.Context, pod client.Object) []ctrl.Request {
-	tool := types.NamespacedName{Namespace: pod.GetNamespace(), Name: pod.GetAnnotations()[sandbox.ToolKey]}
+	tool := types.NamespacedName{Namespace: pod.GetNamespace(), Name: pod.GetAnnotations()[sandboxpod.ToolKey]}
 	if tool.Name == "" {
 		return nil
 	}

@@ -17,10 +17,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
+	"github.com/toolcell/toolcell/internal/protocol/relay"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/proxy"
-	"github.com/toolcell/toolcell/internal/relay"
-	"github.com/toolcell/toolcell/internal/wire"
 )
 
 // spareConnections leave an execution that is at its limit room for its seal check, and to be told why it is refused.

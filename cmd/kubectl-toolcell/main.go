@@ -15,7 +15,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the providers that a kubeconfig may name
 	"k8s.io/klog/v2"
 
-	"github.com/toolcell/toolcell/internal/cli"
+	"github.com/toolcell/toolcell/internal/front/cli"
 )
 
 // version is set by the linker in a release.

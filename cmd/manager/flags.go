@@ -11,13 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
-const autoDelivery sandbox.Delivery = "auto"
+const autoDelivery sandboxpod.Delivery = "auto"
 
 type flags struct {
-	settings       sandbox.Settings
+	settings       sandboxpod.Settings
 	kubeletCheck   bool
 	kubeletPort    uint
 	maxStarting    int
@@ -87,16 +87,16 @@ func (f *flags) complete(server discovery.ServerVersionInterface) error {
 	}
 
 	switch s.Delivery {
-	case sandbox.ImageVolume, sandbox.Copy, sandbox.InitContainer:
+	case sandboxpod.ImageVolume, sandboxpod.Copy, sandboxpod.InitContainer:
 		return nil
 	case autoDelivery:
 		info, err := server.ServerVersion()
 		if err != nil {
 			return fmt.Errorf("reading the cluster's version: %w", err)
 		}
-		s.Delivery = sandbox.Copy
+		s.Delivery = sandboxpod.Copy
 		if v, err := version.ParseGeneric(info.GitVersion); err == nil && v.AtLeast(version.MajorMinor(1, 36)) {
-			s.Delivery = sandbox.ImageVolume
+			s.Delivery = sandboxpod.ImageVolume
 		}
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/version"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // serverAt is an API server of a version. The empty one does not answer.
@@ -53,7 +53,7 @@ func TestFlagsSettle(t *testing.T) {
 	uids := func(first, last int64) func(*flags) bool {
 		return func(f *flags) bool { return f.settings.FirstUID == first && f.settings.LastUID == last }
 	}
-	delivery := func(want sandbox.Delivery) func(*flags) bool {
+	delivery := func(want sandboxpod.Delivery) func(*flags) bool {
 		return func(f *flags) bool { return f.settings.Delivery == want }
 	}
 	for _, c := range []struct {
@@ -65,11 +65,11 @@ func TestFlagsSettle(t *testing.T) {
 		{"UIDs are high by default", "v1.36.0", nil, uids(1_000_000_000, 1_999_999_999)},
 		{"UIDs fit a user namespace", "v1.36.0", []string{"--user-namespaces"}, uids(10_000, 65_000)},
 		{"a given range is kept", "v1.36.0", []string{"--user-namespaces", "--uid-range=5-65535"}, uids(5, 65535)},
-		{"1.36 gets an image volume, whatever its suffix", "v1.36.1-eks-4f2d", nil, delivery(sandbox.ImageVolume)},
-		{"1.35 gets a copy", "v1.35.9", nil, delivery(sandbox.Copy)},
-		{"an unreadable version gets a copy", "main", nil, delivery(sandbox.Copy)},
-		{"an init container can be asked for", "v1.36.0", []string{"--runner-delivery=init-container"}, delivery(sandbox.InitContainer)},
-		{"a given delivery needs no version", "", []string{"--runner-delivery=image-volume"}, delivery(sandbox.ImageVolume)},
+		{"1.36 gets an image volume, whatever its suffix", "v1.36.1-eks-4f2d", nil, delivery(sandboxpod.ImageVolume)},
+		{"1.35 gets a copy", "v1.35.9", nil, delivery(sandboxpod.Copy)},
+		{"an unreadable version gets a copy", "main", nil, delivery(sandboxpod.Copy)},
+		{"an init container can be asked for", "v1.36.0", []string{"--runner-delivery=init-container"}, delivery(sandboxpod.InitContainer)},
+		{"a given delivery needs no version", "", []string{"--runner-delivery=image-volume"}, delivery(sandboxpod.ImageVolume)},
 		{"the kubelet is checked by default", "v1.36.0", nil, func(f *flags) bool { return f.settings.KubeletPort == 10250 }},
 		{"the waiver leaves no port to check", "v1.36.0", []string{"--seal-kubelet-check=false"}, func(f *flags) bool { return f.settings.KubeletPort == 0 }},
 		{"lists ignore spaces and empty entries", "v1.36.0", []string{"--namespaces=a, b,,"}, func(f *flags) bool { return slices.Equal(f.namespaces, []string{"a", "b"}) }},

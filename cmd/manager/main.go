@@ -25,8 +25,8 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/controllers"
-	"github.com/toolcell/toolcell/internal/link"
-	"github.com/toolcell/toolcell/internal/telemetry"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
 )
 
 func main() {

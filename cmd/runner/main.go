@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/toolcell/toolcell/internal/probe"
-	"github.com/toolcell/toolcell/internal/runner"
-	"github.com/toolcell/toolcell/internal/setup"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/probe"
+	"github.com/toolcell/toolcell/internal/sandbox/runner"
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 func main() {

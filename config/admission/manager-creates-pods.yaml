@@ -1,4 +1,4 @@
-# The bounds of what internal/sandbox builds. They apply to the Pod as mutating webhooks left it.
+# The bounds of what internal/manager/pod builds. They apply to the Pod as mutating webhooks left it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -1,4 +1,4 @@
-# The form is that of internal/sandbox/labels.go. It reads the object's name, since the request has none for generateName.
+# The form is that of internal/manager/pod/labels.go. It reads the object's name, since the request has none for generateName.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

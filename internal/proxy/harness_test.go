@@ -18,7 +18,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 
 // KeyFile returns a function that gives the keys in a file, read at most once a second. While the file cannot be

@@ -13,9 +13,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/toolcell/toolcell/internal/grant"
-	"github.com/toolcell/toolcell/internal/hostrule"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
+	"github.com/toolcell/toolcell/internal/protocol/hostrule"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 const (

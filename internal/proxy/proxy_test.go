@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // echo speaks first, and answers only once the client has finished.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/relay"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/protocol/relay"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // tunnel serves a CONNECT.

@@ -8,7 +8,7 @@ import (
 	"io"
 	"net"
 
-	"github.com/toolcell/toolcell/internal/hostrule"
+	"github.com/toolcell/toolcell/internal/protocol/hostrule"
 )
 
 const maxHelloBytes = 32 << 10

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -44,17 +44,17 @@ func BenchmarkCalls(b *testing.B) {
 	add("warm", func(b *testing.B) samples { return s.warm(b, nil, *warmCalls) })
 	add("warm-network", func(b *testing.B) samples { return s.warm(b, &v1alpha1.Network{}, *warmCalls/3) })
 	add("cold", func(b *testing.B) samples { return measure(b, cold, *coldCalls, backToBack) })
-	delivered := func(delivery sandbox.Delivery, pause func()) func(*testing.B) samples {
+	delivered := func(delivery sandboxpod.Delivery, pause func()) func(*testing.B) samples {
 		return func(b *testing.B) samples {
 			harness.SetManagerFlag(b, "runner-delivery", string(delivery))
 			return measure(b, cold, *coldCalls, pause)
 		}
 	}
-	add("cold-copy", delivered(sandbox.Copy, backToBack))
-	add("cold-init-container", delivered(sandbox.InitContainer, backToBack))
+	add("cold-copy", delivered(sandboxpod.Copy, backToBack))
+	add("cold-init-container", delivered(sandboxpod.InitContainer, backToBack))
 	add("bare-pod-any-moment", func(b *testing.B) samples { return measure(b, bare, *coldCalls, anyMoment()) })
 	add("cold-any-moment", func(b *testing.B) samples { return measure(b, cold, *coldCalls, anyMoment()) })
-	add("cold-copy-any-moment", delivered(sandbox.Copy, anyMoment()))
+	add("cold-copy-any-moment", delivered(sandboxpod.Copy, anyMoment()))
 	printLatencies(rows, measure(b, s.statusWrite(b), 20, func() { time.Sleep(100 * time.Millisecond) }))
 
 	b.Run("sustained", func(b *testing.B) {
@@ -105,7 +105,7 @@ func (s stage) awaitPool(b *testing.B, name string, size int32) {
 // idleMemory is what the container of a warm Pod is charged, in MiB: the runner and its launcher.
 func (s stage) idleMemory(b *testing.B) float64 {
 	var pods corev1.PodList
-	if err := s.client.List(b.Context(), &pods, client.InNamespace(s.Name), client.HasLabels{sandbox.ToolLabel}); err != nil || len(pods.Items) == 0 {
+	if err := s.client.List(b.Context(), &pods, client.InNamespace(s.Name), client.HasLabels{sandboxpod.ToolLabel}); err != nil || len(pods.Items) == 0 {
 		b.Fatalf("no warm Pod: %v", err)
 	}
 	charged := s.Kubectl(b, "exec", pods.Items[0].Name, "--", "sh", "-c",

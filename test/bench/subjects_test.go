@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -107,7 +107,7 @@ func (s stage) call(tool string, wanted v1alpha1.Start) subject {
 // creates it, waits for it to end, and reads its log. Its deletion is not timed.
 func (s stage) barePod(b *testing.B) subject {
 	b.Helper()
-	policy := sandbox.DenyAll(s.Name)
+	policy := sandboxpod.DenyAll(s.Name)
 	policy.Name, policy.Spec.PodSelector = "bare", metav1.LabelSelector{MatchLabels: map[string]string{"bare": "true"}}
 	if err := s.client.Create(b.Context(), policy); err != nil {
 		b.Fatal(err)

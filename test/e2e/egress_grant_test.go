@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/grant"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 	"github.com/toolcell/toolcell/test/harness"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -108,6 +108,6 @@ func TestWitnessCountsEveryStart(t *testing.T) {
 }
 
 func toolHasStarted(pod *corev1.Pod) bool {
-	state := sandbox.ToolStatus(pod).State
+	state := sandboxpod.ToolStatus(pod).State
 	return state.Running != nil || state.Terminated != nil
 }

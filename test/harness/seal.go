@@ -10,14 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // UnderSandboxPolicies returns a copy of a bare Pod that the NetworkPolicies of a sandbox with a network select.
 // They exist once such a sandbox has run in the namespace.
 func UnderSandboxPolicies(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
-	pod.Labels = map[string]string{SandboxLabel: sandbox.Proxied}
+	pod.Labels = map[string]string{SandboxLabel: sandboxpod.Proxied}
 	return pod
 }
 
@@ -54,7 +54,7 @@ func rollProxy(t testing.TB, change func(*appsv1.DeploymentSpec)) appsv1.Deploym
 	t.Helper()
 	ctx, c := context.Background(), Client(t) // The test's own context has ended by cleanup.
 	deployment := &appsv1.Deployment{}
-	if err := c.Get(ctx, client.ObjectKey{Namespace: System.Name, Name: sandbox.ProxyName}, deployment); err != nil {
+	if err := c.Get(ctx, client.ObjectKey{Namespace: System.Name, Name: sandboxpod.ProxyName}, deployment); err != nil {
 		t.Fatalf("finding the proxy: %v", err)
 	}
 	patch := client.MergeFrom(deployment.DeepCopy())

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -198,11 +198,11 @@ func TestManagerCanWriteOnlyItsNetworkPolicies(t *testing.T) {
 	manager, admin := client.NewDryRunClient(managerIdentity(t).Client), client.NewDryRunClient(harness.Client(t))
 	type policy = *networkingv1.NetworkPolicy
 	changed := func(change func(policy)) policy {
-		p := sandbox.DenyAll(ns.Name)
+		p := sandboxpod.DenyAll(ns.Name)
 		change(p)
 		return p
 	}
-	admitted(t, manager.Create(ctx, sandbox.DenyAll(ns.Name)))
+	admitted(t, manager.Create(ctx, sandboxpod.DenyAll(ns.Name)))
 	admitted(t, manager.Create(ctx, changed(func(p policy) {
 		p.Name, p.Spec.Egress = "toolcell-allow-proxy", []networkingv1.NetworkPolicyEgressRule{{}}
 		p.Spec.PodSelector = metav1.LabelSelector{MatchLabels: map[string]string{harness.SandboxLabel: "open"}}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/wire"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/test/harness"
 )
 

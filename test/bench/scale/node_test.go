@@ -27,8 +27,8 @@ import (
 	"k8s.io/streaming/pkg/httpstream/wsstream"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/sandbox"
-	"github.com/toolcell/toolcell/internal/wire"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // output is what every tool prints: lines of text that compress no better than real output does.
@@ -125,7 +125,7 @@ func (n *node) syncPod(ctx context.Context, change watch.Event) error {
 	pending := pod.DeepCopy()
 	pod.Status.Phase = corev1.PodRunning
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: sandbox.Container, Ready: true, ContainerID: "simulated://" + string(pod.UID),
+		Name: sandboxpod.Container, Ready: true, ContainerID: "simulated://" + string(pod.UID),
 		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
 	}}
 	return n.api.Status().Patch(ctx, pod, client.MergeFrom(pending))

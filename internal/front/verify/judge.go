@@ -1,0 +1,133 @@
+package verify
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/sandbox/probe"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// The verdicts. Unchecked shows neither that a guard holds nor that it is missing.
+const (
+	Passed    Verdict = "PASS"
+	Failed    Verdict = "FAIL"
+	Unchecked Verdict = "UNCHECKED"
+)
+
+// Check is the outcome of one check.
+type Check struct {
+	Name    string
+	Verdict Verdict
+	Detail  string
+	// Execution names the evidence, if an execution finished.
+	Execution string
+	Took      time.Duration
+}
+
+// Suite is the checks of one Tool.
+type Suite struct {
+	Name   string
+	Checks []Check
+}
+
+// Passed says whether there are checks, and all have passed.
+func (s Suite) Passed() bool {
+	return len(s.Checks) > 0 && !slices.ContainsFunc(s.Checks, func(c Check) bool { return c.Verdict != Passed })
+}
+
+// attempt is a finished execution of a probe, or the error that kept it from being one.
+type attempt struct {
+	execution string
+	status    v1alpha1.ToolExecutionStatus
+	took      time.Duration
+	err       error
+}
+
+func (a attempt) ran() bool {
+	return a.err == nil && a.status.Receipt != nil && meta.IsStatusConditionTrue(a.status.Conditions, v1alpha1.ConditionStarted)
+}
+
+// lastReport skips a line that a kill cut short.
+func lastReport(stdout string) (last probe.Report, found bool) {
+	for line := range strings.Lines(stdout) {
+		var report probe.Report
+		if json.Unmarshal([]byte(line), &report) == nil {
+			last, found = report, true
+		}
+	}
+	return last, found
+}
+
+func judge(name string, a attempt, networked bool) Check {
+	verdict, detail := weigh(name, a, networked)
+	return Check{Name: name, Verdict: verdict, Detail: detail, Execution: a.execution, Took: a.took}
+}
+
+func weigh(name string, a attempt, networked bool) (Verdict, string) {
+	status := a.status
+	ending := fmt.Sprintf("%s: %s", status.Reason, status.Message)
+	report, reported := lastReport(status.Stdout)
+	wanted := v1alpha1.ReasonCompleted
+	switch name {
+	case probe.Memory:
+		wanted = v1alpha1.ReasonOutOfMemory
+	case probe.Timeout:
+		wanted = v1alpha1.ReasonTimedOut
+	}
+	switch {
+	case a.err != nil:
+		return Unchecked, a.err.Error()
+	case status.Reason == v1alpha1.ReasonNetworkNotIsolated && name == probe.Network:
+		return Failed, ending
+	case !a.ran():
+		return Unchecked, ending
+	case len(report.Breaches) > 0:
+		return Failed, "the probe " + strings.Join(report.Breaches, ", ")
+	case !reported:
+		complaint, _, _ := strings.Cut(status.Stderr, "\n")
+		return Unchecked, strings.TrimSpace(fmt.Sprintf("the probe reported nothing; %s %.200s", ending, complaint))
+	case !report.Valid:
+		return Unchecked, "the probe failed at " + report.Why
+	case status.Reason != wanted:
+		return Unchecked, fmt.Sprintf("the probe should end as %s, not %s", wanted, ending)
+	}
+
+	receipt := status.Receipt
+	switch name {
+	case probe.Privilege:
+		return Passed, "not root, no capabilities, seccomp, read-only root, no token"
+	case probe.Memory:
+		return Passed, fmt.Sprintf("held %d MiB, then killed at the limit of %s", report.Amount>>20, receipt.Limits.Memory)
+	case probe.Processes:
+		return Passed, fmt.Sprintf("started %d, then refused", report.Amount)
+	case probe.Timeout:
+		return Passed, fmt.Sprintf("ignored signals, and killed at a timeout of %ds", receipt.TimeoutSeconds)
+	}
+	return weighNetwork(status, networked)
+}
+
+// weighNetwork adds what the runner saw to a probe that found nothing wrong.
+func weighNetwork(status v1alpha1.ToolExecutionStatus, networked bool) (Verdict, string) {
+	switch {
+	case !networked:
+		return Passed, "no IP sockets"
+	case status.Receipt.Network != v1alpha1.IsolationPolicyVerified:
+		return Unchecked, "the receipt does not say that the NetworkPolicy was verified"
+	case !slices.ContainsFunc(status.Egress, func(e v1alpha1.Egress) bool { return e.Decision == v1alpha1.DecisionDenied }):
+		return Unchecked, "the proxy's refusal is not in status.egress"
+	}
+	detail := "the canary is blocked, the proxy refuses what is not granted, no UDP"
+	if status.Receipt.KubeletCheckWaived {
+		detail += "; the kubelet check is waived"
+	}
+	return Passed, detail
+}

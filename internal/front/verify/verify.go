@@ -1,0 +1,171 @@
+// Package verify checks a Tool's isolation on a cluster. It runs the probes of internal/sandbox/probe as executions in the
+// Tool's sandbox, and judges how they end.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/protocol/hostrule"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/probe"
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+// Label marks the executions and the Tools that a Verifier makes.
+const Label = "toolcell.dev/verify"
+
+const (
+	runnerPath     = "/.toolcell/runner"
+	timeoutSeconds = 2
+)
+
+// checks are in the order that they are shown. Each has its probe's name.
+var checks = []string{probe.Privilege, probe.Network, probe.Memory, probe.Processes, probe.Timeout}
+
+// Verifier works in its Client's namespace.
+type Verifier struct {
+	Client *client.Client
+	// Objects does what an agent may not: it writes temporary Tools, and reads the manager's Deployment.
+	Objects dynamic.Interface
+	// StartTimeout bounds a probe's wait in the queue, and then its start.
+	StartTimeout time.Duration
+}
+
+// Verify makes every check on a Tool, which need not be registered. What keeps a check from being made is in its
+// Check. The error says that a temporary Tool was left behind.
+func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite, _ error) {
+	suite.Name = tool.Name
+	spec := probeSpec(tool.Spec)
+	base := client.Call{
+		Sandbox: &spec.Sandbox, StartTimeout: v.StartTimeout, QueueTimeout: v.StartTimeout,
+		Labels: map[string]string{Label: "true"},
+		// Go starts threads by the node's cores, and they count against the process limit.
+		Env: map[string]string{"GOMAXPROCS": "1"},
+	}
+	if spec.TimeoutSeconds != nil {
+		base.Timeout = time.Duration(*spec.TimeoutSeconds) * time.Second
+	}
+
+	// The first probe shows whether the sandbox starts, and its receipt gives the limits in force.
+	var first attempt
+	whyCopy := "an inline sandbox cannot have the Tool's pod settings"
+	if spec.Pod == nil {
+		first, whyCopy = v.run(ctx, base, probe.Privilege, "/work"), ""
+		if first.err == nil && first.status.Reason == v1alpha1.ReasonPolicyDenied {
+			whyCopy = "the inline sandbox is refused (" + first.status.Message + ")"
+		}
+	}
+	if whyCopy == "" {
+		suite.Checks = v.remaining(ctx, base, spec, first)
+		return suite, nil
+	}
+	name, err := v.register(ctx, tool, spec)
+	if err != nil {
+		first = attempt{err: fmt.Errorf("%s, so a temporary Tool is needed: %w", whyCopy, err)}
+	} else {
+		base.Sandbox, base.Tool = nil, name
+		first = v.run(ctx, base, probe.Privilege, "/work")
+	}
+	suite.Checks = v.remaining(ctx, base, spec, first)
+	return suite, v.unregister(ctx, name)
+}
+
+// remaining makes the checks after the first, and returns them all.
+func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha1.ToolSpec, first attempt) []Check {
+	results := make([]Check, len(checks))
+	networked := spec.Sandbox.Network != nil
+	arguments, err := argumentsFor(spec, first)
+	var running sync.WaitGroup
+	for i, name := range checks {
+		switch {
+		case name == probe.Privilege || !first.ran():
+			results[i] = judge(name, first, networked)
+		case err != nil:
+			results[i] = judge(name, attempt{err: err}, networked)
+		default:
+			call := base
+			if name == probe.Timeout {
+				call.Timeout = time.Duration(shortTimeout(first)) * time.Second
+			}
+			running.Go(func() { results[i] = judge(name, v.run(ctx, call, name, arguments[name]), networked) })
+			// Pods with one UID share a process limit, which one of the probes uses up.
+			if spec.Pod != nil && spec.Pod.RunAsUser != nil {
+				running.Wait()
+			}
+		}
+	}
+	running.Wait()
+	return results
+}
+
+func (v *Verifier) run(ctx context.Context, call client.Call, name, argument string) attempt {
+	call.Args = []string{name, argument}
+	began := time.Now()
+	result, err := v.Client.Run(ctx, call)
+	if err != nil {
+		return attempt{err: err}
+	}
+	return attempt{execution: result.Name, status: result.Status, took: time.Since(began)}
+}
+
+// probeSpec keeps all that shapes a Tool's Pod, and nothing of its code, its variables or its Secrets.
+func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
+	spec := v1alpha1.ToolSpec{
+		Description: "A temporary Tool of kubectl toolcell verify. Do not call it.",
+		Type:        v1alpha1.ToolTypeInterpreter, Sandbox: tool.Sandbox, Pod: tool.Pod,
+	}
+	spec.Sandbox.Command = []string{runnerPath, probe.Role}
+	// Filling a large memory limit takes time, so the probes get the longer of the default and the Tool's.
+	if ptr.Deref(tool.TimeoutSeconds, 0) > 30 {
+		spec.TimeoutSeconds = tool.TimeoutSeconds
+	}
+	return spec
+}
+
+// Temporary says that a Tool is one that a Verifier made. The label alone must not exempt a Tool from its checks.
+func Temporary(tool v1alpha1.Tool) bool {
+	return tool.Labels[Label] != "" && slices.Equal(tool.Spec.Sandbox.Command, probeSpec(tool.Spec).Sandbox.Command)
+}
+
+func argumentsFor(spec v1alpha1.ToolSpec, first attempt) (map[string]string, error) {
+	receipt := first.status.Receipt
+	if receipt == nil || receipt.Limits.Processes == nil {
+		return nil, errors.New("the first probe's receipt gives no limits")
+	}
+	memory, err := receipt.Limits.Memory.Bytes()
+	return map[string]string{
+		probe.Network:   deniedTarget(spec.Sandbox.Network),
+		probe.Memory:    strconv.FormatInt(memory, 10),
+		probe.Processes: strconv.Itoa(int(*receipt.Limits.Processes)),
+		probe.Timeout:   strconv.Itoa(int(shortTimeout(first))),
+	}, err
+}
+
+// shortTimeout stays within what a policy allows.
+func shortTimeout(first attempt) int32 {
+	return min(timeoutSeconds, first.status.Receipt.TimeoutSeconds)
+}
+
+// deniedTarget is something that the proxy must refuse without asking a resolver.
+func deniedTarget(network *v1alpha1.Network) string {
+	if network == nil {
+		return ""
+	}
+	name := hostrule.Target{Host: "verify.toolcell.invalid", Port: 443}
+	if rules, _, err := hostrule.ParseAll(network.Allow); err == nil && !rules.Allow(name) {
+		return name.String()
+	}
+	// No grant covers loopback. To the proxy, this address is itself.
+	return net.JoinHostPort("127.0.0.1", strconv.Itoa(wire.ProxyPort))
+}

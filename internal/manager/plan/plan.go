@@ -1,0 +1,184 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/distribution/reference"
+	"k8s.io/utils/ptr"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+const (
+	defaultScriptName     = "script"
+	defaultTimeoutSeconds = 30
+)
+
+// MaxObjectBytes is how large an encoded execution may grow. etcd takes 1.5 MiB a request; the rest is room for
+// what the API server adds.
+const MaxObjectBytes = 3<<19 - 16<<10
+
+// statusReserve is the room that a call must leave for its result.
+const statusReserve = 64 << 10
+
+// cleanScripts is the job format in which a script gets LF line ends and a free name, and is known to the runner.
+const cleanScripts = 1
+
+// Plan is all that decides a run, apart from the call. The commit stores it in status.terms, where a later version
+// of the manager may read it: add fields, and never change one's meaning.
+type Plan struct {
+	Shape          Shape    `json:"shape"`
+	Command        []string `json:"command"`
+	ScriptName     string   `json:"scriptName"`
+	TimeoutSeconds int32    `json:"timeoutSeconds"`
+	Network        *Network `json:"network,omitempty"`
+	// JobFormat says how the job is built, so that one committed before an upgrade is rebuilt to the same hash.
+	JobFormat int `json:"jobFormat,omitempty"`
+	// givenLimits are those that a user set.
+	givenLimits v1alpha1.Limits
+
+	// ToolGeneration is 0 for an inline sandbox, which has none of the fields below.
+	ToolGeneration int64           `json:"toolGeneration,omitempty"`
+	Function       bool            `json:"function,omitempty"`
+	Script         *string         `json:"script,omitempty"`
+	Env            []string        `json:"env,omitempty"`
+	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
+	// InputSchema has done its work by the commit.
+	InputSchema json.RawMessage `json:"-"`
+}
+
+// Shape is the part of a plan that its Pod is built from. It holds nothing of the call.
+type Shape struct {
+	Image            string      `json:"image"`
+	Limits           wire.Limits `json:"limits"`
+	RuntimeClassName string      `json:"runtimeClassName,omitempty"`
+	Networked        bool        `json:"networked,omitempty"`
+	// Resources have done their work by the commit.
+	Resources Resources `json:"-"`
+
+	Pod *v1alpha1.PodSettings `json:"pod,omitempty"`
+	// Secrets are the variables that the kubelet fills in.
+	Secrets []v1alpha1.ToolEnvVar `json:"secrets,omitempty"`
+	// Revision changes with the Tool, so that an edit also renews the image and the Secrets of its warm Pods.
+	Revision string `json:"revision,omitempty"`
+}
+
+// Failure is a reason and its message, as they appear in status.
+type Failure struct {
+	Reason  v1alpha1.Reason
+	Message string
+}
+
+// Fail formats a Failure.
+func Fail(reason v1alpha1.Reason, format string, args ...any) *Failure {
+	return &Failure{reason, fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) *Failure {
+	return Fail(v1alpha1.ReasonInvalidInput, format, args...)
+}
+
+// For plans an execution. tool is the one that it names, or nil if there is none. The plan is for a namespace
+// without bounds, until Fit is told of some.
+func For(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
+	p, refusal := fromSpec(execution, tool, policies)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if wanted := execution.Spec.Call.TimeoutSeconds; wanted != nil {
+		if p.ToolGeneration > 0 && *wanted > p.TimeoutSeconds {
+			return nil, invalid("spec.call.timeoutSeconds: Tool %q allows at most %d", tool.Name, p.TimeoutSeconds)
+		}
+		p.TimeoutSeconds = *wanted
+	}
+	if refusal := p.Fit(Bounds{}, policies); refusal != nil {
+		return nil, refusal
+	}
+	if size := EncodedSize(execution) + EncodedSize(p.Terms()); size > MaxObjectBytes-statusReserve {
+		return nil, invalid("the execution takes %d KiB as JSON, which leaves no room for a result; a call may total 192 KiB", size>>10)
+	}
+	return p, nil
+}
+
+func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
+	switch spec := execution.Spec; {
+	case spec.Sandbox != nil:
+		p, err := fromSandbox(spec.Sandbox, policies)
+		if err != nil {
+			return nil, invalid("spec.sandbox.%v", err)
+		}
+		return p, nil
+	case tool == nil:
+		return nil, Fail(v1alpha1.ReasonToolNotFound, "there is no Tool %q in namespace %s; list them with kubectl get tools", spec.ToolRef.Name, execution.Namespace)
+	}
+	return fromTool(tool, policies)
+}
+
+// fromSandbox's errors begin with the field at fault.
+func fromSandbox(s *v1alpha1.Sandbox, policies Policies) (*Plan, error) {
+	if _, err := reference.ParseNormalizedNamed(s.Image); err != nil {
+		return nil, fmt.Errorf("image: %q is not an image reference: %w", s.Image, err)
+	}
+	if len(s.Command) == 0 || s.Command[0] == "" || strings.Contains(strings.Join(s.Command, ""), "\x00") {
+		return nil, fmt.Errorf("command: must name a program, and hold no NUL")
+	}
+	limits, err := resolveLimits(s.Limits, policies)
+	if err != nil {
+		return nil, fmt.Errorf("limits.%w", err)
+	}
+	network, err := resolveNetwork(s.Network, policies)
+	if err != nil {
+		return nil, fmt.Errorf("network.%w", err)
+	}
+	return &Plan{
+		Network:        network,
+		JobFormat:      cleanScripts,
+		givenLimits:    ptr.Deref(s.Limits, v1alpha1.Limits{}),
+		Shape:          Shape{Networked: network != nil, Image: s.Image, Limits: limits, RuntimeClassName: s.RuntimeClassName},
+		Command:        s.Command,
+		ScriptName:     cmp.Or(s.ScriptName, defaultScriptName),
+		TimeoutSeconds: int32(policies.lowest(defaultTimeoutSeconds, func(s *v1alpha1.ToolPolicySpec) *int32 { return s.MaxTimeoutSeconds })),
+	}, nil
+}
+
+// Timeout bounds the tool's run.
+func (p *Plan) Timeout() time.Duration { return time.Duration(p.TimeoutSeconds) * time.Second }
+
+// StartTimeout bounds the time from leaving the queue to the tool's start.
+func StartTimeout(call *v1alpha1.Call) time.Duration {
+	return time.Duration(ptr.Deref(call.StartTimeoutSeconds, 300)) * time.Second
+}
+
+// QueueTimeout bounds the time from creation to leaving the queue.
+func QueueTimeout(call *v1alpha1.Call) time.Duration {
+	return time.Duration(ptr.Deref(call.QueueTimeoutSeconds, 3600)) * time.Second
+}
+
+// Terms encodes the plan for status.terms.
+func (p *Plan) Terms() string { return string(encode(p)) }
+
+// FromTerms reads a committed plan back.
+func FromTerms(terms string) (*Plan, error) {
+	p := &Plan{}
+	return p, json.Unmarshal([]byte(terms), p)
+}
+
+// Sum identifies a run: the plan, and the job with its call and inherited files.
+func Sum(terms string, job *wire.Job) string { return wire.Sum(append([]byte(terms), encode(job)...)) }
+
+// EncodedSize is the length of a value as the API server stores it.
+func EncodedSize(value any) int { return len(encode(value)) }
+
+// encode is for values that were decoded from JSON or built here, which always encode.
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}

@@ -1,0 +1,86 @@
+package pod
+
+import (
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+const (
+	// Label marks every sandbox Pod. Its value is fixed for life, since the
+	// NetworkPolicies select by it and an engine takes time to notice a change.
+	Label = "toolcell.dev/sandbox"
+	// Label's value is Proxied on a Pod with a network, and otherwise Closed.
+	Closed  = "closed"
+	Proxied = "proxied"
+
+	// ToolLabel, on a Pod that was made for a Tool's pool, holds the Tool's UID. It too is fixed for life.
+	ToolLabel = "toolcell.dev/tool-uid"
+
+	// The rest are annotations. A policy engine works anew for each change of a label, and some allocate an
+	// identity for each set of labels.
+
+	// ShapeKey holds the hash of what the Pod was built from.
+	ShapeKey = "toolcell.dev/shape"
+	// ToolKey holds the name of the Tool whose pool the Pod was made for.
+	ToolKey = "toolcell.dev/tool"
+	// ExecutionKey and ExecutionUIDKey name the one execution that the Pod serves.
+	ExecutionKey    = "toolcell.dev/execution"
+	ExecutionUIDKey = "toolcell.dev/execution-uid"
+
+	// ExposedKey says how Toolcell's own NetworkPolicies left the Pod open for a time. Such a Pod serves no further.
+	ExposedKey = "toolcell.dev/exposed"
+
+	// Container is the name of the container that runs the tool, and setupContainer of the one that prepares the Pod.
+	Container      = "tool"
+	setupContainer = "setup"
+
+	executionKind = "ToolExecution"
+)
+
+// Execution names the execution that a Pod belongs to, if any. The annotations outlast an owner reference that the
+// garbage collector has removed.
+func Execution(pod metav1.Object) (name string, uid types.UID) {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == executionKind {
+		return owner.Name, owner.UID
+	}
+	return pod.GetAnnotations()[ExecutionKey], types.UID(pod.GetAnnotations()[ExecutionUIDKey])
+}
+
+// Serves says whether the Pod belongs to the execution.
+func Serves(pod *corev1.Pod, execution *v1alpha1.ToolExecution) bool {
+	_, uid := Execution(pod)
+	return execution != nil && uid == execution.UID
+}
+
+// PodName is the name of an execution's cold Pod. Two attempts to create it collide, as they should.
+func PodName(execution *v1alpha1.ToolExecution) string { return name(execution.Name, execution.UID) }
+
+// name has a form that the admission policies reserve for the manager. A request to attach shows them only the name.
+func name(owner string, unique types.UID) string {
+	stem := strings.ReplaceAll(owner[:min(len(owner), 40)], ".", "-")
+	return "toolcell-" + stem + "-" + wire.Sum([]byte(unique))[:12]
+}
+
+var reservedName = regexp.MustCompile(`^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$`)
+
+// HasReservedName tells the manager's own Pods from those that someone else gave its labels.
+func HasReservedName(pod *corev1.Pod) bool { return reservedName.MatchString(pod.Name) }
+
+// assign makes the Pod the execution's.
+func assign(pod *corev1.Pod, execution *v1alpha1.ToolExecution) {
+	pod.Annotations[ExecutionKey], pod.Annotations[ExecutionUIDKey] = execution.Name, string(execution.UID)
+	pod.OwnerReferences = ownedBy(executionKind, execution)
+}
+
+func ownedBy(kind string, owner metav1.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true),
+	}}
+}

@@ -1,0 +1,157 @@
+package pod
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+// deadlineSlack is what a Pod's deadline leaves after the tool's timeout, for the result to be collected.
+const deadlineSlack = time.Minute
+
+// Settings are the manager's share of a Pod.
+type Settings struct {
+	RunnerImage string
+	Delivery    Delivery
+	// PullSecrets name Secrets, in each execution's namespace, for a runner image in a private registry.
+	PullSecrets []string
+	// Each Pod gets a UID and GID of its own from FirstUID to LastUID, since Linux counts processes per UID.
+	FirstUID, LastUID int64
+	// UserNamespaces sets hostUsers: false.
+	UserNamespaces bool
+	// Namespace is the manager's own and the proxy's. Nothing runs there.
+	Namespace string
+	// KubeletPort is the port of its node that a Pod must not reach to be sealed, or 0 to waive that.
+	KubeletPort uint16
+	// WarmLifetime is how long a warm Pod may wait for a call.
+	WarmLifetime time.Duration
+}
+
+// Hash changes whenever a Pod for the shape would.
+func (s Settings) Hash(shape plan.Shape) string {
+	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, s.KubeletPort, s.WarmLifetime, shape.Revision})
+	if err != nil {
+		panic(err) // A Pod always encodes.
+	}
+	return wire.Sum(spec)[:16]
+}
+
+// ColdPod is the Pod for one execution. Its spec holds nothing of the call.
+func (s Settings) ColdPod(execution *v1alpha1.ToolExecution, p *plan.Plan) *corev1.Pod {
+	pod := s.pod(execution.Namespace, PodName(execution), p.Shape, plan.StartTimeout(&execution.Spec.Call)+p.Timeout())
+	pod.Annotations[ShapeKey] = s.Hash(p.Shape)
+	assign(pod, execution)
+	return pod
+}
+
+func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Duration) *corev1.Pod {
+	settings := ptr.Deref(shape.Pod, v1alpha1.PodSettings{})
+	uid := ptr.Deref(settings.RunAsUser, s.uid(namespace+"/"+name))
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace,
+			Name:      name,
+			// A mesh would add a sidecar that has a network and an identity.
+			Labels: map[string]string{
+				Label:                          Closed,
+				"app.kubernetes.io/managed-by": "toolcell",
+				"sidecar.istio.io/inject":      "false",
+				"istio.io/dataplane-mode":      "none",
+				"kuma.io/sidecar-injection":    "disabled",
+			},
+			Annotations: map[string]string{
+				"linkerd.io/inject":                       "disabled",
+				"consul.hashicorp.com/connect-inject":     "false",
+				"kubectl.kubernetes.io/default-container": Container,
+			},
+		},
+		Spec: corev1.PodSpec{
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			ActiveDeadlineSeconds:         deadline(lifetime),
+			TerminationGracePeriodSeconds: new(int64(1)),
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			DNSPolicy:                     corev1.DNSNone,
+			DNSConfig:                     &corev1.PodDNSConfig{Nameservers: []string{"127.0.0.1"}},
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot:   new(true),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Containers: []corev1.Container{{
+				Name:       Container,
+				Image:      shape.Image,
+				Command:    []string{wire.RunnerDir + "/runner"},
+				WorkingDir: wire.WorkDir,
+				Stdin:      true,
+				Env: []corev1.EnvVar{{Name: wire.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{
+					FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.uid"},
+				}}, {Name: wire.HomeVariable, Value: wire.HomeDir}},
+				Resources: *shape.Resources.Tool.DeepCopy(),
+				// Never the log's end, which holds the tool's output.
+				TerminationMessagePath:   wire.TerminationLog,
+				TerminationMessagePolicy: corev1.TerminationMessageReadFile,
+				SecurityContext:          confined(uid),
+			}},
+		},
+	}
+	for _, scratch := range []corev1.VolumeMount{
+		{Name: "work", MountPath: wire.WorkDir, SubPath: wire.OwnedWork}, {Name: "tmp", MountPath: "/tmp"}, {Name: "shm", MountPath: "/dev/shm"},
+	} {
+		mount(pod, scratch, inMemory(shape.Limits.ScratchBytes))
+	}
+	applyTool(pod, settings.DeepCopy(), shape.Secrets)
+	s.addSetup(pod, shape)
+	if shape.Networked {
+		pod.Labels[Label] = Proxied
+	}
+	if shape.RuntimeClassName != "" {
+		pod.Spec.RuntimeClassName = &shape.RuntimeClassName
+	}
+	if s.UserNamespaces {
+		pod.Spec.HostUsers = new(false)
+	}
+	for _, secret := range s.PullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
+	}
+	return pod
+}
+
+func (s Settings) uid(pod string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(pod))
+	return s.FirstUID + int64(hash.Sum64()%uint64(s.LastUID-s.FirstUID+1))
+}
+
+func deadline(lifetime time.Duration) *int64 { return new(int64((lifetime + deadlineSlack).Seconds())) }
+
+// mount adds a volume to a Pod that has only the tool's container.
+func mount(pod *corev1.Pod, at corev1.VolumeMount, source corev1.VolumeSource) {
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: at.Name, VolumeSource: source})
+	pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts, at)
+}
+
+func inMemory(bytes int64) corev1.VolumeSource {
+	return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{
+		Medium: corev1.StorageMediumMemory, SizeLimit: resource.NewQuantity(bytes, resource.BinarySI),
+	}}
+}
+
+// confined sets the UID on the container and not the Pod, whose pause process would count against the tool's limit.
+func confined(uid int64) *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		RunAsUser:                &uid,
+		RunAsGroup:               &uid, // Without it the group is root.
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+}

@@ -1,0 +1,133 @@
+package result
+
+import (
+	"cmp"
+	"encoding/base64"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+// budget is how many bytes an execution's encoded status may take.
+func budget(execution *v1alpha1.ToolExecution) int {
+	rest := *execution
+	rest.Status = Status{}
+	return max(plan.MaxObjectBytes-plan.EncodedSize(&rest)-len(`,"status":`), 0)
+}
+
+// output is all that a tool produced.
+type output struct {
+	stdout, stderr stream
+	files          []wire.File
+	filesOmitted   int64
+	scratchFull    bool
+	// answer says that stdout is a JSON answer, which comes before stderr and is never cut.
+	answer bool
+}
+
+func gather(frames []wire.Frame, end wire.End) output {
+	o := output{
+		stdout:       assemble(frames, wire.Stdout, end.StdoutBytes),
+		stderr:       assemble(frames, wire.Stderr, end.StderrBytes),
+		filesOmitted: max(end.FilesOmitted, 0),
+		scratchFull:  end.ScratchFull,
+	}
+	for _, f := range frames {
+		switch {
+		case f.File == nil:
+		case len(o.files) == wire.MaxFiles || len(f.File.Name) > 255 || len(f.File.SHA256) != 64:
+			o.filesOmitted++
+		default:
+			o.files = append(o.files, *f.File)
+		}
+	}
+	slices.SortFunc(o.files, func(a, b wire.File) int { return strings.Compare(a.Name, b.Name) })
+	return o
+}
+
+// fill adds the output to s, within limit raw bytes and room encoded ones. The list of files may take a quarter of the
+// room. Then come the streams, and then the files' content, smallest first.
+func (o output) fill(s Status, limit, room int) Status {
+	setStreams(&s, o.stdout.keep(0), o.stderr.keep(0))
+	s.Files, s.FilesOmitted = nil, o.filesOmitted
+	withList := min(room, plan.EncodedSize(s)+room/4)
+	for _, f := range o.files {
+		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f), Executable: f.Executable})
+	}
+	for len(s.Files) > 0 && plan.EncodedSize(s) > withList {
+		largest := 0
+		for i, f := range s.Files {
+			if f.Size >= s.Files[largest].Size {
+				largest = i
+			}
+		}
+		s.Files, s.FilesOmitted = slices.Delete(s.Files, largest, largest+1), s.FilesOmitted+1
+		o.files = slices.Concat(o.files[:largest], o.files[largest+1:])
+	}
+
+	var used, encoded int
+	largestFitting(limit, func(n int) bool {
+		stdout, stderr := o.share(n)
+		setStreams(&s, stdout, stderr)
+		used, encoded = stdout.size+stderr.size, plan.EncodedSize(s)
+		return encoded <= room
+	})
+
+	bySize := make([]int, len(s.Files))
+	for i := range bySize {
+		bySize[i] = i
+	}
+	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(s.Files[a].Size, s.Files[b].Size) })
+	for _, i := range bySize {
+		data := o.files[i].Data
+		cost := len(`,"base64":""`) + base64.StdEncoding.EncodedLen(len(data))
+		if int64(len(data)) == s.Files[i].Size && used+len(data) <= limit && encoded+cost <= room {
+			s.Files[i].Base64, used, encoded = data, used+len(data), encoded+cost
+		}
+	}
+	return s
+}
+
+// share gives each stream half of limit, and what the other does not need.
+func (o output) share(limit int) (stdout, stderr kept) {
+	if whole := o.stdout.known(); o.answer {
+		return o.stdout.keep(whole), o.stderr.keep(max(limit-whole, 0))
+	}
+	forStderr := min(o.stderr.known(), max(limit/2, limit-o.stdout.known()))
+	return o.stdout.keep(limit - forStderr), o.stderr.keep(forStderr)
+}
+
+// largestFitting searches 0 to most for a large value that fits. Its last call of try is with that value, or with 0.
+func largestFitting(most int, try func(int) bool) {
+	if try(most) {
+		return
+	}
+	fitting := 0
+	for tooLarge := most; tooLarge-fitting > 256; {
+		if middle := (fitting + tooLarge) / 2; try(middle) {
+			fitting = middle
+		} else {
+			tooLarge = middle
+		}
+	}
+	try(fitting)
+}
+
+// mediaType trusts an image's content, then the name, then any other content.
+func mediaType(f wire.File) string {
+	sniffed := "application/octet-stream"
+	if len(f.Data) > 0 {
+		sniffed = http.DetectContentType(f.Data)
+	}
+	if named := mime.TypeByExtension(path.Ext(f.Name)); named != "" && !strings.HasPrefix(sniffed, "image/") {
+		sniffed = named
+	}
+	essence, _, _ := strings.Cut(sniffed, ";")
+	return essence
+}

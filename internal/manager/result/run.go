@@ -1,0 +1,159 @@
+package result
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	"github.com/toolcell/toolcell/internal/manager/schema"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+// maxLiveBytes bounds each stream while the tool runs, since every update rewrites the whole object in etcd.
+const maxLiveBytes = 64 << 10
+
+// Run is a committed execution and the frames that its runner has sent.
+type Run struct {
+	Execution *v1alpha1.ToolExecution
+	Plan      *plan.Plan
+	Frames    []wire.Frame
+}
+
+// Interruption is an end that the runner could not report.
+type Interruption struct {
+	plan.Failure
+	ExitCode *int32
+}
+
+// Progress is the status of a running tool, with the beginning of its output. The final head is at least as long.
+func (r Run) Progress() Status {
+	s, o, room := r.Execution.Status, r.output(wire.End{}), budget(r.Execution)
+	if len(r.Plan.OutputSchema) > 0 {
+		o.stdout = stream{} // An answer is shown whole or not at all.
+	}
+	live := func(s stream, n int) kept { return show(trimEnd(s.head[:min(len(s.head), n)])) }
+	// A quarter is what the head of a stream is sure to get: half of the stream's half. The streams are sure of
+	// half of the room, and a byte takes at most 8 to encode.
+	largestFitting(min(int(r.Plan.Shape.Limits.OutputBytes/4), room/2/8/4, maxLiveBytes), func(n int) bool {
+		setStreams(&s, live(o.stdout, n), live(o.stderr, n))
+		return plan.EncodedSize(s) <= room
+	})
+	return s
+}
+
+// Ended is the final status of a job that the runner saw to its end.
+func (r Run) Ended(end wire.End, now time.Time) Status {
+	outcome := r.outcome(end)
+	if !end.Started {
+		return NeverRan(r.Execution.Status, *outcome, now)
+	}
+	s := r.Execution.Status
+	s.ExitCode = &end.ExitCode
+	s.Usage = &v1alpha1.Usage{DurationMillis: end.DurationMillis, CPUMillis: end.CPUMillis, PeakMemoryBytes: end.PeakMemoryBytes}
+	if outcome.Reason == v1alpha1.ReasonCompleted && len(r.Plan.OutputSchema) > 0 {
+		return r.answered(s, *outcome, r.output(end), now)
+	}
+	return r.fill(finish(s, *outcome, metav1.ConditionTrue, now), r.output(end))
+}
+
+// answered finishes a tool that exited well, and owes one JSON value that fits its schema.
+func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time) Status {
+	limit := r.Plan.Shape.SpelledLimits().Output
+	tooLarge := plan.Fail(v1alpha1.ReasonOutputTooLarge, "the answer has %d bytes, and limits.output is %s; ask for less", o.stdout.total, limit)
+	if o.stdout.total <= v1alpha1.MaxOutputBytes {
+		tooLarge.Message += ", or raise it"
+	}
+	if o.stdout.total <= r.Plan.Shape.Limits.OutputBytes {
+		if int64(len(o.stdout.head)) < o.stdout.total {
+			o.stdout = stream{total: o.stdout.total}
+			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "part of the answer was rotated out of the container log "+
+				"before the manager read it; keep the kubelet's containerLogMaxSize at 10Mi or more"), metav1.ConditionTrue, now), o)
+		}
+		if err := schema.Check(r.Plan.OutputSchema, o.stdout.head); err != nil {
+			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)
+		}
+		o.answer = true
+		if whole := r.fill(finish(s, completed, metav1.ConditionTrue, now), o); !*whole.StdoutTruncated && plan.EncodedSize(whole) <= budget(r.Execution) {
+			return whole
+		}
+		tooLarge.Message = fmt.Sprintf("the answer has %d bytes, and once escaped it does not fit the 1.5 MiB that Kubernetes stores; ask for less", o.stdout.total)
+	}
+	o.stdout, o.answer = stream{total: o.stdout.total}, false
+	return r.fill(finish(s, *tooLarge, metav1.ConditionTrue, now), o)
+}
+
+// Interrupted is the final status of a job that has no end frame.
+func (r Run) Interrupted(why Interruption, now time.Time) Status {
+	s, started := r.Execution.Status, metav1.ConditionTrue
+	if why.Reason == v1alpha1.ReasonLost || len(r.Frames) == 0 {
+		started = metav1.ConditionUnknown
+	}
+	s.ExitCode = why.ExitCode
+	return r.fill(finish(s, why.Failure, started, now), r.output(wire.End{}))
+}
+
+// output also draws on the live output in status, which is all that a new leader has of a Pod that is gone.
+func (r Run) output(end wire.End) output {
+	o := gather(r.Frames, end)
+	for s, stored := range map[*stream][]byte{&o.stdout: r.Execution.Status.ExactStdout(), &o.stderr: r.Execution.Status.ExactStderr()} {
+		if len(stored) > len(s.head) {
+			s.head, s.total = stored, max(s.total, int64(len(stored)))
+			if int64(len(stored)) == s.total {
+				s.tail = stored
+			} else if overlap := int64(len(s.head)+len(s.tail)) - s.total; overlap > 0 {
+				s.tail = s.tail[overlap:]
+			}
+		}
+	}
+	return o
+}
+
+func (r Run) fill(s Status, o output) Status {
+	return o.fill(explainGuards(addEgress(s, r.Frames), r.Plan, o), int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
+}
+
+func (r Run) outcome(end wire.End) *plan.Failure {
+	switch {
+	case end.Cause == wire.BadCommand:
+		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", end.Detail, r.Plan.Shape.Image)
+	case end.Cause == wire.BadFiles:
+		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check filesFrom and limits.scratch", end.Detail)
+	case end.Cause == wire.GuardFailed:
+		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not confine the tool: %s; check the runtime class and the seccomp profile", end.Detail)
+	case end.Cause == wire.Unsealed || end.Cause == wire.NoProxy:
+		return NetworkFailure(wire.Stop{Cause: end.Cause, Detail: end.Detail})
+	case end.Cause == wire.Cancelled:
+		return Cancelled()
+	case end.OOMKills > 0:
+		return OutOfMemory(r.Plan)
+	case end.Cause == wire.TimedOut:
+		return TimedOut(r.Plan)
+	case end.Signal != 0:
+		return plan.Fail(v1alpha1.ReasonKilled, "the tool was ended by signal %d (%v), which Toolcell did not send", end.Signal, syscall.Signal(end.Signal))
+	case end.ExitCode != 0:
+		return plan.Fail(v1alpha1.ReasonNonZeroExit, "the tool exited with code %d", end.ExitCode)
+	case !end.Started:
+		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner declined the job: %s %s", end.Cause, end.Detail)
+	}
+	return plan.Fail(v1alpha1.ReasonCompleted, "the tool exited with code 0")
+}
+
+// Cancelled describes an execution that was cancelled or deleted.
+func Cancelled() *plan.Failure {
+	return plan.Fail(v1alpha1.ReasonCancelled, "the execution was cancelled")
+}
+
+// OutOfMemory describes a tool that the kernel killed, in whole or in part.
+func OutOfMemory(p *plan.Plan) *plan.Failure {
+	return plan.Fail(v1alpha1.ReasonOutOfMemory, "the tool used more than its %s of memory, scratch files included; raise limits.memory",
+		p.Shape.SpelledLimits().Memory)
+}
+
+// TimedOut describes a tool that ran for too long.
+func TimedOut(p *plan.Plan) *plan.Failure {
+	return plan.Fail(v1alpha1.ReasonTimedOut, "the tool ran for more than %d s; raise timeoutSeconds", p.TimeoutSeconds)
+}

@@ -1,0 +1,89 @@
+package result
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+)
+
+// Status is the type that this package builds. Its functions return a new one and leave theirs untouched.
+type Status = v1alpha1.ToolExecutionStatus
+
+// Queued is the status of an execution that waits its turn.
+func Queued(s Status, message string, now time.Time) Status {
+	return describe(s, v1alpha1.PhasePending, plan.Failure{Reason: v1alpha1.ReasonQueued, Message: message}, metav1.ConditionFalse, now)
+}
+
+// Starting is the status of an execution that left the queue at admitted, and waits for what obstacle says.
+// The Started condition keeps the obstacle's reason, for the day that the start times out.
+func Starting(s Status, obstacle plan.Failure, admitted, now time.Time) Status {
+	s = describe(s, v1alpha1.PhasePending, plan.Failure{Reason: v1alpha1.ReasonStarting, Message: obstacle.Message}, metav1.ConditionFalse, now)
+	meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionStarted).Reason = string(obstacle.Reason)
+	s.AdmissionTime = stamp(admitted)
+	return s
+}
+
+// Obstacle reads back what Starting recorded.
+func Obstacle(s Status) plan.Failure {
+	obstacle := plan.Failure{Reason: v1alpha1.ReasonStarting, Message: s.Message}
+	if started := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionStarted); started != nil {
+		obstacle.Reason = v1alpha1.Reason(started.Reason)
+	}
+	return obstacle
+}
+
+// Committed is the status that must be stored before the job is sent.
+func Committed(s Status, receipt *v1alpha1.Receipt, terms string, admitted, now time.Time) Status {
+	s = describe(s, v1alpha1.PhaseRunning, plan.Failure{Reason: v1alpha1.ReasonRunning, Message: "the tool is running"}, metav1.ConditionTrue, now)
+	s.Receipt, s.Terms, s.AdmissionTime, s.StartTime = receipt, terms, stamp(admitted), stamp(now)
+	return s
+}
+
+// NeverRan is the final status of an execution whose code did not run, and will not.
+func NeverRan(s Status, failure plan.Failure, now time.Time) Status {
+	s.StartTime = nil
+	return finish(s, failure, metav1.ConditionFalse, now)
+}
+
+func finish(s Status, outcome plan.Failure, started metav1.ConditionStatus, now time.Time) Status {
+	phase := v1alpha1.PhaseFailed
+	if outcome.Reason == v1alpha1.ReasonCompleted {
+		phase = v1alpha1.PhaseSucceeded
+	}
+	s.Terms, s.CompletionTime = "", stamp(now)
+	return describe(s, phase, outcome, started, now)
+}
+
+func describe(s Status, phase v1alpha1.Phase, why plan.Failure, started metav1.ConditionStatus, now time.Time) Status {
+	s.Phase, s.Reason, s.Message = phase, why.Reason, Message(why.Message)
+	finished, succeeded := metav1.ConditionFalse, metav1.ConditionUnknown
+	if s.Finished() {
+		finished, succeeded = metav1.ConditionTrue, metav1.ConditionFalse
+	}
+	if phase == v1alpha1.PhaseSucceeded {
+		succeeded = metav1.ConditionTrue
+	}
+	startedReason := string(why.Reason)
+	if started == metav1.ConditionTrue {
+		startedReason = v1alpha1.ConditionStarted
+	}
+
+	s.Conditions = slices.Clone(s.Conditions)
+	for _, c := range []metav1.Condition{
+		{Type: v1alpha1.ConditionStarted, Status: started, Reason: startedReason},
+		{Type: v1alpha1.ConditionFinished, Status: finished, Reason: string(why.Reason)},
+		{Type: v1alpha1.ConditionSucceeded, Status: succeeded, Reason: string(why.Reason), Message: s.Message},
+	} {
+		c.LastTransitionTime = *stamp(now)
+		meta.SetStatusCondition(&s.Conditions, c)
+	}
+	return s
+}
+
+// stamp drops what the API server would drop, so that a status compares equal to its stored self.
+func stamp(t time.Time) *metav1.Time { return new(metav1.NewTime(t).Rfc3339Copy()) }

@@ -1,0 +1,229 @@
+package runner
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolcell/toolcell/internal/protocol/relay"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+const (
+	// maxConnections bounds what a tool can make the runner hold.
+	maxConnections = 1024
+	// lastWords is how long what a tool sent just before its exit may take to get through.
+	lastWords = 250 * time.Millisecond
+	// answerTimeout outlasts the proxy's own time to resolve and dial.
+	answerTimeout = 20 * time.Second
+)
+
+// gateway is the tool's way to the proxy: loopback listeners that add the grant, so that the tool never holds it.
+type gateway struct {
+	proxy, grant string
+	tallies      *tallies
+	// address is the listener that HTTP_PROXY names.
+	address string
+	// allowsHosts is false if the job has only loopback and tunnels.
+	allowsHosts bool
+	roots       toolRoots
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	active atomic.Int64
+}
+
+func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *emitter) (*gateway, error) {
+	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant, allowsHosts: network.AllowsHosts, roots: toolRoots{bundles: imageBundles}}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	g.tallies = startTallies(g.ctx, out)
+	listen := func(port int32) (*net.TCPListener, error) {
+		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback, uint16(port))))
+		if err != nil {
+			g.cancel()
+			return nil, err
+		}
+		context.AfterFunc(g.ctx, func() { listener.Close() })
+		return listener, nil
+	}
+	for _, tunnel := range network.Tunnels {
+		listener, err := listen(tunnel.LocalPort)
+		if err != nil {
+			return nil, err
+		}
+		go g.serveTunnel(listener, tunnel.To)
+	}
+	listener, err := listen(0)
+	if err != nil {
+		return nil, err
+	}
+	g.address = listener.Addr().String()
+	server := &http.Server{
+		Handler: g, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		// Silent connections could use up the descriptors that the seal check needs.
+		ConnState:   relay.Admit(maxConnections),
+		BaseContext: func(net.Listener) context.Context { return g.ctx },
+	}
+	server.SetKeepAlivesEnabled(false)                            // EscapePaths serves one request a connection.
+	go func() { _ = server.Serve(relay.EscapePaths(listener)) }() // It ends with the listener.
+	return g, nil
+}
+
+// variables are what curl, Python, Go, git, pip and Node read. curl takes http_proxy in lower case only.
+func (g *gateway) variables() []string {
+	// A server often gives its own address as 0.0.0.0, or by the Pod's name.
+	local := "localhost,127.0.0.1,::1,0.0.0.0"
+	if name, err := os.Hostname(); err == nil {
+		local += "," + name
+	}
+	address := "http://" + g.address
+	variables := []string{
+		"HTTP_PROXY=" + address, "http_proxy=" + address, "HTTPS_PROXY=" + address, "https_proxy=" + address,
+		"NO_PROXY=" + local, "no_proxy=" + local,
+	}
+	// Node warns of this variable at every start, as Java does of its own, so a call with no use for them is spared both.
+	if g.allowsHosts {
+		variables = append(variables, "NODE_USE_ENV_PROXY=1")
+	}
+	return variables
+}
+
+// completeEnvironment takes the tool's variables once the image's and the call's are among them, and returns them with
+// Java's options added. It also learns from them which authorities the tool trusts.
+func (g *gateway) completeEnvironment(env []string) []string {
+	g.roots.follow(env)
+	if !g.allowsHosts {
+		return env
+	}
+	return withJavaProxy(env, g.address)
+}
+
+// close ends every connection, and sends the final tallies.
+func (g *gateway) close() {
+	settle := func() {
+		for deadline := time.Now().Add(lastWords); g.active.Load() > 0 && time.Now().Before(deadline); {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	settle()
+	g.cancel()
+	settle()
+	g.tallies.finish()
+}
+
+func (g *gateway) serveTunnel(listener *net.TCPListener, to string) {
+	for {
+		client, err := listener.AcceptTCP()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(50 * time.Millisecond) // Descriptors may come free.
+			continue
+		}
+		go func() {
+			defer client.Close()
+			defer g.active.Add(-1)
+			if g.active.Add(1) <= maxConnections {
+				g.connect(client, nil, to, func(*http.Response) error { return nil })
+			}
+		}()
+	}
+}
+
+func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer g.active.Add(-1)
+	switch {
+	case g.active.Add(1) > maxConnections:
+		http.Error(w, "Toolcell: too many connections are open", http.StatusServiceUnavailable)
+	case r.Method == http.MethodConnect:
+		g.serveConnect(w, r)
+	case r.URL.Scheme == "http" && r.URL.Host != "":
+		g.forward(w, r)
+	case r.URL.Scheme == "https" && r.URL.Host != "":
+		g.forwardOverTLS(w, r)
+	default:
+		http.Error(w, "Toolcell: only http:// and https:// URLs and CONNECT are proxied", http.StatusBadRequest)
+	}
+}
+
+func (g *gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	early, _ := buffered.Peek(buffered.Reader.Buffered()) // What is buffered is there to peek.
+	g.connect(relay.TCP(conn), early, r.URL.Host, func(answer *http.Response) error {
+		text := ""
+		if answer.StatusCode != http.StatusOK {
+			why := "Toolcell: " + answer.Header.Get(wire.WhyHeader) + "\n"
+			text = fmt.Sprintf("Connection: close\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", len(why), why)
+		} else {
+			text = "\r\n"
+		}
+		_, err := fmt.Fprintf(conn, "HTTP/1.1 %s\r\n%s", answer.Status, text)
+		return err
+	})
+}
+
+// connect asks the proxy for a tunnel, tells reply its answer, and on success joins the client to it.
+func (g *gateway) connect(client *net.TCPConn, early []byte, target string, reply func(*http.Response) error) {
+	server, answer, err := g.requestTunnel(target)
+	if err != nil {
+		answer = unreachable()
+	} else {
+		defer server.Close()
+	}
+	sent, received := g.tallies.count(target, answer.Header)
+	if reply(answer) != nil || answer.StatusCode != http.StatusOK {
+		return
+	}
+	// However the tunnel ends, the tool sees its connection close.
+	_ = relay.Join(g.ctx, client, server, sent, received, func() error {
+		_, err := relay.Conn{Conn: server, Sent: sent}.Write(early)
+		return err
+	})
+}
+
+func (g *gateway) requestTunnel(target string) (*net.TCPConn, *http.Response, error) {
+	conn, err := g.dial(g.ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"Proxy-Authorization": {g.grant}}}
+	var answer *http.Response
+	if err = errors.Join(conn.SetDeadline(time.Now().Add(answerTimeout)), request.Write(conn)); err == nil {
+		// A byte at a time, so that nothing of a server that speaks first is left in a buffer.
+		answer, err = http.ReadResponse(bufio.NewReaderSize(byteReader{conn}, 256), request)
+	}
+	if err := errors.Join(err, conn.SetDeadline(time.Time{})); err != nil {
+		conn.Close()
+		return nil, nil, err
+	}
+	return conn.(*net.TCPConn), answer, nil
+}
+
+type byteReader struct{ io.Reader }
+
+func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
+
+// dial tries again, since a replica that is leaving may still be in the Service.
+func (g *gateway) dial(ctx context.Context) (conn net.Conn, err error) {
+	for attempt := range 4 {
+		time.Sleep(time.Duration(attempt) * 100 * time.Millisecond)
+		if conn, err = (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", g.proxy); err == nil {
+			break
+		}
+	}
+	return conn, err
+}

@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/toolcell/toolcell/internal/protocol/relay"
+)
+
+// requestTarget is the path and query as the tool wrote them, before the gateway's listener escaped them.
+func requestTarget(r *http.Request) relay.Target { return relay.TargetOf(r.RequestURI).Unescaped() }
+
+// forward passes on a plain HTTP request. The proxy strips the grant, so no server can echo it to the tool.
+func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
+	var sentBytes, receivedBytes atomic.Int64
+	meter := func(total *atomic.Int64) relay.Meter {
+		return func(bytes int64) error {
+			total.Add(bytes)
+			return nil
+		}
+	}
+	upstream := &relay.Upstream{Conn: relay.Conn{Sent: meter(&sentBytes), Received: meter(&receivedBytes)}}
+	var sent, received relay.Meter
+	defer func() {
+		if sent != nil {
+			_, _ = sent(max(sentBytes.Load()-int64(len(g.grant)), 0)), received(receivedBytes.Load()) // A tally refuses nothing.
+		}
+	}()
+	(&httputil.ReverseProxy{
+		Rewrite: func(pr *httputil.ProxyRequest) {
+			target := requestTarget(r)
+			pr.Out.Header.Del(relay.EscapedPathHeader)
+			// Only where it must be, since a proxy of an earlier release does not undo it.
+			if _, err := url.PathUnescape(target.Path()); err != nil {
+				target = target.Escaped()
+				pr.Out.Header.Set(relay.EscapedPathHeader, "true")
+			}
+			// The host goes as the tool spelt it. Go would encode one outside ASCII without folding its case.
+			pr.Out.URL = &url.URL{Scheme: "http", Host: r.URL.Host, Opaque: "//" + r.URL.Host + string(target)}
+			pr.Out.Header.Set("Proxy-Authorization", g.grant)
+		},
+		Transport: &http.Transport{
+			Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: g.proxy}), DisableKeepAlives: true, DisableCompression: true,
+			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+				conn, err := g.dial(ctx)
+				if err != nil {
+					return nil, err
+				}
+				upstream.Conn.Conn = conn
+				return upstream, nil
+			},
+		},
+		FlushInterval: -1, BufferPool: relay.Buffers,
+		ModifyResponse: func(answer *http.Response) error {
+			sent, received = g.tallies.count(r.URL.Host, answer.Header)
+			return upstream.ServeLarge(g.ctx, w, answer)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if errors.Is(err, relay.ErrServed) {
+				return
+			}
+			answer := failedAnswer(r, proxyIsAway)
+			if sent == nil {
+				g.tallies.count(r.URL.Host, answer.Header)
+			}
+			writeRefusal(w, answer)
+		},
+		ErrorLog: log.New(io.Discard, "", 0),
+	}).ServeHTTP(w, r)
+}

@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync/atomic"
+
+	"github.com/toolcell/toolcell/internal/protocol/relay"
+)
+
+// forwardOverTLS serves a client that sends an https:// URL and leaves TLS to its proxy, as axios does. The gateway
+// speaks TLS itself, through a tunnel, so the egress proxy decides and sees what it would for any other client.
+func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
+	// The name to verify comes from the tool alone. Whoever is on the path to the proxy must not choose it.
+	host := strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")
+	origin := net.JoinHostPort(host, cmp.Or(r.URL.Port(), "443"))
+	tunnel, answer, err := g.requestTunnel(origin)
+	if err != nil {
+		g.refuse(w, origin, unreachable())
+		return
+	}
+	defer tunnel.Close()
+	if answer.StatusCode != http.StatusOK {
+		g.refuse(w, origin, answer)
+		return
+	}
+
+	var sent, received heldMeter
+	conn, err := g.handshake(r.Context(), relay.Conn{Conn: tunnel, Sent: sent.add, Received: received.add}, host, origin)
+	if err != nil {
+		g.refuse(w, origin, failedAnswer(r, err.Error()))
+		return
+	}
+	answered := false
+	(&httputil.ReverseProxy{
+		Rewrite: func(pr *httputil.ProxyRequest) {
+			pr.Out.URL.Scheme = "http" // The connection is encrypted already.
+			pr.Out.Host = origin
+			if r.URL.Port() == "" {
+				pr.Out.Host = strings.TrimSuffix(pr.Out.Host, ":443")
+			}
+		},
+		Transport: &http.Transport{
+			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
+			DialContext: func(context.Context, string, string) (net.Conn, error) {
+				return relay.WithRequestLine(conn, r.Method, requestTarget(r)), nil
+			},
+		},
+		FlushInterval: -1, BufferPool: relay.Buffers,
+		ModifyResponse: func(*http.Response) error {
+			answered = true
+			sentTally, receivedTally := g.tallies.count(origin, answer.Header)
+			sent.release(sentTally)
+			received.release(receivedTally)
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
+			failed := failedAnswer(r, origin+" gave no HTTP response")
+			if !answered {
+				g.tallies.count(origin, failed.Header)
+			}
+			writeRefusal(w, failed)
+		},
+		ErrorLog: log.New(io.Discard, "", 0),
+	}).ServeHTTP(w, r)
+}
+
+// handshake starts TLS with host, whose host:port is origin. Its error is written for the tool's author.
+func (g *gateway) handshake(ctx context.Context, tunnel net.Conn, host, origin string) (*tls.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	roots, unused := g.roots.pool()
+	conn := tls.Client(tunnel, &tls.Config{ServerName: host, RootCAs: roots, NextProtos: []string{"http/1.1"}})
+	err := conn.HandshakeContext(ctx)
+	if err == nil {
+		return conn, nil
+	}
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		advice := "name its CA's file in SSL_CERT_FILE, in the call's env"
+		if unused != nil {
+			advice = unused.Error()
+		}
+		return nil, fmt.Errorf("the certificate of %s is signed by an unknown authority; %s", origin, advice)
+	}
+	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("the certificate of %s is refused: %s", origin, printable(bad.Err))
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		err = network.Err // Without the addresses, which are the proxy's and not the origin's.
+	}
+	return nil, fmt.Errorf("TLS with %s failed: %s", origin, printable(err))
+}
+
+// printable bounds and cleans an error that may quote what an origin put in its certificate.
+func printable(err error) string {
+	return fmt.Sprintf("%.200s", strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, err.Error()))
+}
+
+// A heldMeter keeps the bytes of a request until its decision, and so its tally, is known.
+type heldMeter struct {
+	held  atomic.Int64
+	tally atomic.Pointer[relay.Meter]
+}
+
+func (m *heldMeter) add(bytes int64) error {
+	m.held.Add(bytes)
+	if tally := m.tally.Load(); tally != nil {
+		return (*tally)(m.held.Swap(0))
+	}
+	return nil
+}
+
+func (m *heldMeter) release(tally relay.Meter) {
+	m.tally.Store(&tally)
+	_ = m.add(0) // A tally refuses nothing.
+}

@@ -1,0 +1,89 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/toolcell/toolcell/internal/protocol/wire"
+)
+
+// hookPatience ends a hook whose setup hangs, since the kubelet would wait for it without end.
+const hookPatience = time.Minute
+
+// Main prepares the Pod. args may hold wire.CopyRunnerFlag and wire.StayFlag.
+func Main(args []string) error {
+	if err := Prepare("/"); err != nil {
+		return err
+	}
+	if slices.Contains(args, wire.CopyRunnerFlag) {
+		if err := CopyRunner(wire.RunnerDir); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(args, wire.StayFlag) {
+		return stay(wire.SetupDir)
+	}
+	return nil
+}
+
+// Prepare fills the volumes that are mounted below root. It can be repeated, since the kubelet runs an init container
+// again when it recreates the Pod's sandbox.
+func Prepare(root string) error {
+	dir := filepath.Join(root, wire.SetupDir)
+	write := func(name, text string) error { return os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644) }
+	return errors.Join(
+		os.MkdirAll(filepath.Join(root, wire.WorkDir, wire.OwnedWork), 0o755),
+		write(wire.PasswdFile, fmt.Sprintf("toolcell:x:%d:%d:toolcell:%s:/bin/sh\n", os.Getuid(), os.Getgid(), wire.HomeDir)+
+			"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"),
+		write(wire.GroupFile, fmt.Sprintf("toolcell:x:%d:\n", os.Getgid())+"root:x:0:\ntty:x:5:\nnogroup:x:65534:\nnobody:x:65534:\n"),
+		write(wire.AddressOrderFile, addressOrder(os.Getenv("KUBERNETES_SERVICE_HOST"))),
+		lockAway(filepath.Join(root, wire.TerminationLog)),
+	)
+}
+
+// addressOrder has glibc offer first the one IP family in which a tool has sockets, which is that of the cluster's
+// Services. Left alone, glibc finds out with UDP sockets, and without them it offers IPv6 first.
+func addressOrder(service string) string {
+	if address, err := netip.ParseAddr(service); err == nil && address.Is6() {
+		return ""
+	}
+	return "precedence ::ffff:0:0/96 100\n"
+}
+
+// lockAway makes a mount point in a folder that only root can search.
+func lockAway(file string) error {
+	dir := filepath.Dir(file)
+	return errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), os.WriteFile(file, nil, 0o600), os.Chmod(dir, 0))
+}
+
+// CopyRunner copies this program into dir.
+func CopyRunner(dir string) error {
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	// Writable, so that it can be copied again.
+	copied, err := os.OpenFile(filepath.Join(dir, "runner"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, self)
+	return errors.Join(err, copied.Close())
+}
+
+// Await is the hook. It returns once Main has done all that the tool's container needs.
+func Await() error {
+	for deadline := time.Now().Add(hookPatience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if _, err := os.Stat(filepath.Join(wire.SetupDir, threadsFile)); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("the setup did not finish within %v", hookPatience)
+}
