@@ -178,6 +178,7 @@ func receipt(o *observed) *v1alpha1.Receipt {
 		Start:              sandboxpod.Start(o.pod),
 		Network:            network,
 		KubeletCheckWaived: o.view.Seal.KubeletWaived,
+		HadSecret:          new(len(o.plan.Shape.Secrets) > 0),
 	}
 }
 

@@ -187,6 +187,10 @@ type Receipt struct {
 	// KubeletCheckWaived says that the seal check left out the node's kubelet port, by the manager's setting.
 	// +optional
 	KubeletCheckWaived bool `json:"kubeletCheckWaived,omitempty"`
+	// HadSecret says whether the tool ran with a Secret in its environment, in which case its stderr is not for a
+	// model to see. It is absent from a receipt that a manager wrote before this field existed.
+	// +optional
+	HadSecret *bool `json:"hadSecret,omitempty"`
 }
 
 // Finished says whether the status is final.

@@ -593,6 +593,11 @@ spec:
                   containerID:
                     description: ContainerID is the runtime's name for the container.
                     type: string
+                  hadSecret:
+                    description: |-
+                      HadSecret says whether the tool ran with a Secret in its environment, in which case its stderr is not for a
+                      model to see. It is absent from a receipt that a manager wrote before this field existed.
+                    type: boolean
                   imageID:
                     description: ImageID is the image that the runtime resolved.
                     type: string
