@@ -26,6 +26,10 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 URL_BASE ?= https://downloads.invalid/toolcell/v$(VERSION)
 REGISTRY ?=
 
+# The commit of the last release. The Go API and an upgrade are both checked against it.
+RELEASED := 2daa3488243a8966afcc8961ce2ebbca40ecbfeb
+export TOOLCELL_RELEASED := $(RELEASED)
+
 # Set on every use, so that no target can reach the cluster in the caller's own kubeconfig.
 ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" KUBECACHEDIR="$(CURDIR)/.cluster/kubectl-cache" PATH="$(CURDIR)/bin:$$PATH"
 CLUSTER := PATH="$(CLIENTS)/bin:$(KIND)/bin:$$PATH" bin/cluster -provider='$(PROVIDER)'
