@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,13 +42,8 @@ func waitGone(t *testing.T, object client.Object) {
 // onContainer runs a command on the node with the PID of an execution's runner, if it lives, as its last argument.
 func onContainer(t *testing.T, ns *harness.Namespace, execution *v1alpha1.ToolExecution, command string) string {
 	t.Helper()
-	_, id, _ := strings.Cut(execution.Status.Receipt.ContainerID, "://")
-	harness.Expect(t, execution).That(len(id) == 64, "a container ID")
-	return ns.OnNode(t, execution.Status.Receipt.NodeName, fmt.Sprintf(`cd /proc
-		for cgroup in $(grep -ls %s [0-9]*/cgroup); do
-			pid=${cgroup%%/*}
-			if grep -qs '^NSpid:.*[[:space:]]1$' $pid/status; then %s $pid; fi
-		done`, id, command))
+	receipt := execution.Status.Receipt
+	return ns.OnNode(t, receipt.NodeName, harness.OnRunner(t, receipt.ContainerID, command))
 }
 
 func TestInterruptedToolKeepsItsOutput(t *testing.T) {

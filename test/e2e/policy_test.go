@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	nodev1 "k8s.io/api/node/v1"
@@ -100,16 +101,21 @@ func TestPolicySeccompProfiles(t *testing.T) {
 	harness.Expect(t, ns.Run(t, confined)).Completed().Stdout("").StderrHas("Operation not permitted")
 }
 
-func TestReadyFollowsMaxWarm(t *testing.T) {
+func TestToolOverMaxWarmIsReadyButNotWarm(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
-	tool := ns.CreateTool(t, harness.ShellTool().Warm(2))
-	ns.WaitTool(t, tool, v1alpha1.ConditionReady)
-
-	policy := ns.Policy(t, v1alpha1.ToolPolicySpec{MaxWarm: new(int32(1))})
-	toolNotReady(t, ns, tool, v1alpha1.ReasonPolicyDenied, policyField(policy, "maxWarm"))
-	ns.WaitTool(t, ns.CreateTool(t, harness.ShellTool().Warm(1)), v1alpha1.ConditionReady)
+	// A policy that allows no warm Pod shows this without starting one.
+	policy := ns.Policy(t, v1alpha1.ToolPolicySpec{MaxWarm: new(int32(0))})
+	tool := ns.CreateTool(t, harness.ShellTool().Warm(1))
+	warm := waitWarmReason(t, ns, tool, v1alpha1.ReasonPolicyDenied)
+	if warm.Status != metav1.ConditionFalse || !strings.Contains(warm.Message, policyField(policy, "maxWarm")) {
+		t.Errorf("want Warm=False, naming the policy and its field, got %v", warm)
+	}
+	if ready := ns.WaitTool(t, tool, ""); ready.Status != metav1.ConditionTrue {
+		t.Errorf("want Ready=True, since calls still run, got %v", ready)
+	}
 
 	ns.Kubectl(t, "delete", "toolpolicy", policy)
-	ns.WaitTool(t, tool, v1alpha1.ConditionReady)
+	ns.WaitWarm(t, tool, 1)
+	ns.Kubectl(t, "wait", "tool/"+tool, "--for=condition=Warm", "--timeout=2m")
 }

@@ -37,6 +37,7 @@ func TestReceiptDescribesTheRun(t *testing.T) {
 		InputSHA256:    sha256Hex([]byte(canonicalCall)),
 		Limits:         v1alpha1.Limits{CPU: "500m", Memory: "128Mi", Scratch: "64Mi", Processes: new(int32(64)), Output: "256Ki"},
 		TimeoutSeconds: 200, Start: v1alpha1.StartCold, Network: v1alpha1.IsolationSocketsDenied,
+		HadSecret: new(false),
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("receipt (-want +got):\n%s", diff)

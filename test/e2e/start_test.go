@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
@@ -67,28 +66,31 @@ func TestFullQuotaIsWaitedForUntilTheStartTimeout(t *testing.T) {
 	harness.Expect(t, ns.Wait(t, patient)).Completed().Stdout("ran\n")
 }
 
-func TestQuotaOfOnePodServesTwentyExecutions(t *testing.T) {
+func TestQuotaOfOnePodServesExecutionsInOrder(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
-	setQuota(t, ns, "pods=1")
+	setQuota(t, ns, "pods=0")
+	created := watchCreations(t, ns, "ToolExecution")
+	// Their names are random and most share a second, so neither gives the order. Chance would, once in 720 runs.
 	var names []string
-	for i := range 20 {
+	for i := range 6 {
 		names = append(names, ns.Create(t, startingWithin(900).Script(fmt.Sprint("echo ", i))))
 	}
-	// A quota serves them in no set order, so each wait is for one more, whichever it is.
-	for want := range names {
-		harness.Eventually(t, func() error {
-			var all v1alpha1.ToolExecutionList
-			err := harness.Client(t).List(t.Context(), &all, client.InNamespace(ns.Name))
-			finished := slices.DeleteFunc(all.Items, func(e v1alpha1.ToolExecution) bool { return !e.Status.Finished() })
-			if err == nil && len(finished) <= want {
-				err = fmt.Errorf("only %d have finished", len(finished))
-			}
-			return err
-		})
+	ns.WaitUntil(t, names[0], pendingOn("ResourceQuota tight"))
+	for _, name := range names {
+		ns.WaitUntil(t, name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Message != "" })
 	}
+
+	ns.Kubectl(t, "patch", "quota", "tight", "--type=merge", `-p={"spec":{"hard":{"pods":"1"}}}`)
 	for i, name := range names {
 		harness.Expect(t, ns.Wait(t, name)).Completed().Stdout(fmt.Sprintln(i))
+	}
+	var order []int
+	for _, pod := range created() {
+		order = append(order, slices.Index(names, pod.owner))
+	}
+	if len(order) < len(names) || !slices.IsSorted(order) {
+		t.Errorf("the executions got their Pods in the order %v, want that of their creation", order)
 	}
 }
 

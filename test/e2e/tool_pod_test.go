@@ -9,6 +9,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
@@ -25,7 +26,9 @@ func TestFunctionReadsItsSecret(t *testing.T) {
 		SecretKeyRef: corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "api"}, Key: "token"},
 	}}}
 	held := ns.Hold(t, harness.Call(ns.CreateTool(t, tool)).Input("{}"))
-	harness.Expect(t, held.Release(t)).Completed().Stdout("$$ $(USER)\n" + sha256Hex([]byte(token)) + "  -\n")
+	execution := held.Release(t)
+	harness.Expect(t, execution).Completed().Stdout("$$ $(USER)\n"+sha256Hex([]byte(token))+"  -\n").
+		That(ptr.Deref(execution.Status.Receipt.HadSecret, false), "a receipt that says hadSecret")
 	if strings.Contains(held.Pod.String()+ns.Kubectl(t, "get", "tex,tools,events", "-o=json"), token) {
 		t.Error("the Secret's value can be read outside the Secret")
 	}

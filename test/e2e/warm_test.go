@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -32,9 +33,16 @@ func podNames(pods []corev1.Pod) sets.Set[string] {
 	return names
 }
 
-func waitWarmReason(t *testing.T, ns *harness.Namespace, tool string, reason v1alpha1.Reason) {
+// waitWarmReason returns a Tool's Warm condition once it has the reason.
+func waitWarmReason(t *testing.T, ns *harness.Namespace, tool string, reason v1alpha1.Reason) (warm *metav1.Condition) {
 	t.Helper()
-	ns.Kubectl(t, "wait", "tool/"+tool, "--timeout=2m", `--for=jsonpath={.status.conditions[?(@.type=="Warm")].reason}=`+string(reason))
+	harness.Eventually(t, func() error {
+		if warm = meta.FindStatusCondition(ns.Tool(t, tool).Status.Conditions, v1alpha1.ConditionWarm); warm == nil || warm.Reason != string(reason) {
+			return fmt.Errorf("the Tool has the condition %v, want the reason %s", warm, reason)
+		}
+		return nil
+	})
+	return warm
 }
 
 func TestWarmPodsServeOneExecutionEach(t *testing.T) {

@@ -41,6 +41,11 @@ var podCreation = admissionv1.RuleWithOperations{
 	Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
 }
 
+var podAttach = admissionv1.RuleWithOperations{
+	Operations: []admissionv1.OperationType{admissionv1.Connect},
+	Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods/attach"}},
+}
+
 // MutatePods has a webhook apply a JSON patch to each new Pod of the namespace, and returns once it does.
 func (ns *Namespace) MutatePods(t testing.TB, patch string) {
 	t.Helper()
@@ -80,12 +85,31 @@ func (ns *Namespace) MutatePods(t testing.TB, patch string) {
 // RefusePods has a ValidatingAdmissionPolicy refuse each new Pod of the namespace, and returns once it does.
 func (ns *Namespace) RefusePods(t testing.TB, message string) {
 	t.Helper()
+	ns.refuse(t, podCreation, message, func() error {
+		_, err := ns.dryRunPod(t)
+		return err
+	})
+}
+
+// RefuseAttaches is RefusePods for each attach to a Pod of the namespace.
+func (ns *Namespace) RefuseAttaches(t testing.TB, message string) {
+	t.Helper()
+	ns.refuse(t, podAttach, message, func() error {
+		// Admission comes before the search for the Pod.
+		_, err := ns.TryKubectl("", "get", "--raw", "/api/v1/namespaces/"+ns.Name+"/pods/absent/attach?stdout=true")
+		return err
+	})
+}
+
+// refuse returns once try, a request that the rule matches, is refused with the message.
+func (ns *Namespace) refuse(t testing.TB, rule admissionv1.RuleWithOperations, message string, try func() error) {
+	t.Helper()
 	CreateForTest(t, &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: ns.Name},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &admissionv1.MatchResources{
 				NamespaceSelector: ns.selector(),
-				ResourceRules:     []admissionv1.NamedRuleWithOperations{{RuleWithOperations: podCreation}},
+				ResourceRules:     []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}},
 			},
 			Validations: []admissionv1.Validation{{Expression: "false", Message: message}},
 		},
@@ -95,7 +119,7 @@ func (ns *Namespace) RefusePods(t testing.TB, message string) {
 		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: ns.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
 	})
 	Eventually(t, func() error {
-		if _, err := ns.dryRunPod(t); err == nil || !strings.Contains(err.Error(), message) {
+		if err := try(); err == nil || !strings.Contains(err.Error(), message) {
 			return fmt.Errorf("the policy is not in force (error: %w)", err)
 		}
 		return nil

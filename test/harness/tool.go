@@ -94,6 +94,16 @@ func (ns *Namespace) CreateTool(t testing.TB, b *ToolBuilder) string {
 	return tool.Name
 }
 
+// Tool returns a Tool as it is.
+func (ns *Namespace) Tool(t testing.TB, name string) *v1alpha1.Tool {
+	t.Helper()
+	tool := &v1alpha1.Tool{}
+	Eventually(t, func() error {
+		return Client(t).Get(t.Context(), client.ObjectKey{Namespace: ns.Name, Name: name}, tool)
+	})
+	return tool
+}
+
 // WaitTool returns a Tool's Ready condition once it describes the present spec and has the reason: Ready,
 // ToolInvalid or PolicyDenied. The empty reason stands for any.
 func (ns *Namespace) WaitTool(t testing.TB, name string, reason v1alpha1.Reason) (ready *metav1.Condition) {
