@@ -79,9 +79,5 @@ func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMess
 	} else if err != nil {
 		return "", err
 	}
-	options := []client.ViewOption{client.WithOutputLimit(maxOutputBytes)}
-	if !tool.Spec.HasSecrets() {
-		options = append(options, client.WithStderrTail(maxStderrBytes))
-	}
-	return result.View(options...).String(), nil
+	return result.View(client.WithOutputLimit(maxOutputBytes), client.WithStderrOf(&tool, maxStderrBytes)).String(), nil
 }

@@ -29,7 +29,7 @@ type View struct {
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
 	// Advice says what a model can do about files that were not kept or not listed.
 	Advice string `json:"advice,omitempty"`
-	// Stderr is empty unless WithStderrTail asks for it.
+	// Stderr is empty unless WithStderrOf or WithStderrTail asks for it, and always if the run had a Secret.
 	Stderr string `json:"stderr,omitempty"`
 }
 
@@ -45,9 +45,17 @@ type ViewOption func(*View, *Result)
 // WithStderrTail adds at most the last maxBytes of stderr, so that a model can fix its own traceback. Paths outside
 // the sandbox's own folders, addresses, and Pod and node names are removed, unless the call itself holds them. That
 // keeps them from leaking by accident; it cannot stop a tool that means to print them.
-func WithStderrTail(maxBytes int) ViewOption {
+//
+// It adds nothing if the receipt says that the run had a Secret. An older manager's receipt does not say, so prefer
+// WithStderrOf where the Tool is at hand.
+func WithStderrTail(maxBytes int) ViewOption { return WithStderrOf(nil, maxBytes) }
+
+// WithStderrOf is WithStderrTail for a call of the given Tool. It also leaves out the stderr of a Function that
+// succeeded. If the receipt does not say whether the run had a Secret, it shows stderr only if this Tool has none
+// and is of the generation that ran. With a nil Tool it is WithStderrTail.
+func WithStderrOf(tool *v1alpha1.Tool, maxBytes int) ViewOption {
 	return func(v *View, r *Result) {
-		if maxBytes <= 0 || r.Status.Stderr == "" {
+		if maxBytes <= 0 || r.Status.Stderr == "" || r.hidesStderr(tool) {
 			v.Stderr = ""
 			return
 		}
@@ -55,6 +63,21 @@ func WithStderrTail(maxBytes int) ViewOption {
 		text := newScrubber(r).stderr(r.Status.Stderr)
 		v.Stderr = strings.ToValidUTF8(text[len(text)-min(len(text), maxBytes):], "")
 	}
+}
+
+// hidesStderr is the one place that decides whether a model may see stderr.
+func (r *Result) hidesStderr(tool *v1alpha1.Tool) bool {
+	// An Interpreter's stderr comes from the model's own code. A Function's is its author's log, and is shown only to
+	// explain a failure.
+	if tool != nil && tool.Spec.Type != v1alpha1.ToolTypeInterpreter && r.Succeeded() {
+		return true
+	}
+	receipt := r.Status.Receipt
+	if receipt != nil && receipt.HadSecret != nil {
+		return *receipt.HadSecret
+	}
+	// Another generation of the Tool may have had a Secret that this one lacks.
+	return tool != nil && (tool.Spec.HasSecrets() || (receipt != nil && receipt.ToolGeneration != tool.Generation))
 }
 
 // WithOutputLimit shows at most maxBytes of stdout: its beginning and its end, around a line that counts the rest.

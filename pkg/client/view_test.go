@@ -24,6 +24,7 @@ func TestViewOfSharedCases(t *testing.T) {
 		OutputLimit int
 		Status      v1alpha1.ToolExecutionStatus
 		StderrTail  int
+		Tool        *v1alpha1.Tool
 		View        any
 	}
 	if err := json.Unmarshal(text, &cases); err != nil || len(cases) == 0 {
@@ -34,7 +35,9 @@ func TestViewOfSharedCases(t *testing.T) {
 			var result client.Result
 			result.Spec, result.Status = c.Spec, c.Status
 			var options []client.ViewOption
-			if c.StderrTail != 0 {
+			if c.Tool != nil {
+				options = append(options, client.WithStderrOf(c.Tool, c.StderrTail))
+			} else if c.StderrTail != 0 {
 				options = append(options, client.WithStderrTail(c.StderrTail))
 			}
 			if c.OutputLimit != 0 {

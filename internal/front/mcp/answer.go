@@ -41,14 +41,9 @@ type answer struct {
 	capNotice string
 }
 
-func (o offer) answer(result *client.Result, options Options) *sdk.CallToolResult {
-	// An Interpreter's stderr comes from the model's own code. A Function's is its author's log, and is shown only to
-	// explain a failure.
-	if o.hasSecrets || (!o.interpreter && result.Succeeded()) {
-		options.StderrTailBytes = 0
-	}
+func (o offer) answer(tool *v1alpha1.Tool, result *client.Result, options Options) *sdk.CallToolResult {
 	a := answer{
-		view: result.View(client.WithStderrTail(options.StderrTailBytes)), failed: !result.Succeeded(),
+		view: result.View(client.WithStderrOf(tool, options.StderrTailBytes)), failed: !result.Succeeded(),
 		structured: o.structuredContent(result), files: filesOf(result.Name, result.Status.Files),
 	}
 	if options.MaxAnswerBytes > 0 && a.size() > options.MaxAnswerBytes {

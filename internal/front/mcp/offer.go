@@ -14,17 +14,17 @@ type object = map[string]any
 // offer is a Tool as an MCP client sees it.
 type offer struct {
 	// tool is the Tool's own name, and name the one that it is listed under.
-	tool, name              string
-	description             string
-	input, output           modelapi.Schema
-	interpreter, hasSecrets bool
+	tool, name    string
+	description   string
+	input, output modelapi.Schema
+	interpreter   bool
 }
 
 func newOffer(tool *v1alpha1.Tool) offer {
 	o := offer{
 		tool: tool.Name, name: modelapi.Name(tool.Name), description: tool.Spec.Description,
-		interpreter: tool.Spec.Type == v1alpha1.ToolTypeInterpreter, hasSecrets: tool.Spec.HasSecrets(),
-		output: modelapi.Output(ifValid(tool.Spec.OutputSchema)),
+		interpreter: tool.Spec.Type == v1alpha1.ToolTypeInterpreter,
+		output:      modelapi.Output(ifValid(tool.Spec.OutputSchema)),
 	}
 	if input := ifValid(tool.Spec.InputSchema); o.interpreter {
 		o.input.Object = interpreterSchema()

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -49,7 +50,19 @@ type server struct {
 	mcp     *sdk.Server
 	client  *client.Client
 	options Options
-	offered map[string]offer
+	offered map[string]*listing
+}
+
+// listing is an offer, and the Tool as it was last seen. An edit that a client cannot see changes only the Tool.
+type listing struct {
+	offer offer
+	tool  atomic.Pointer[v1alpha1.Tool]
+}
+
+// shows compares the specs first, since making an offer compiles the schemas.
+func (l *listing) shows(tool *v1alpha1.Tool) bool {
+	last := l.tool.Load()
+	return (tool.Name == last.Name && reflect.DeepEqual(tool.Spec, last.Spec)) || reflect.DeepEqual(newOffer(tool), l.offer)
 }
 
 func serve(parent context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) error {
@@ -112,13 +125,10 @@ func withRemedy(err error) error {
 
 // update touches only what a client would see differently, since each touch notifies it.
 func (s *server) update(ctx context.Context, tools []v1alpha1.Tool) {
-	offered := make(map[string]offer, len(tools))
+	offered := make(map[string]*listing, len(tools))
 	for i := range tools {
-		o := newOffer(&tools[i])
-		offered[o.name] = o
-		if !reflect.DeepEqual(o, s.offered[o.name]) && !s.add(ctx, o) {
-			s.add(ctx, o.relaxed())
-		}
+		name := modelapi.Name(tools[i].Name)
+		offered[name] = s.list(ctx, &tools[i], s.offered[name])
 	}
 	for name := range s.offered {
 		if _, kept := offered[name]; !kept {
@@ -128,8 +138,22 @@ func (s *server) update(ctx context.Context, tools []v1alpha1.Tool) {
 	s.offered = offered
 }
 
+// list offers a Tool, unless its previous listing, which may be nil, already shows it as it is.
+func (s *server) list(ctx context.Context, tool *v1alpha1.Tool, previous *listing) *listing {
+	if previous != nil && previous.shows(tool) {
+		previous.tool.Store(tool)
+		return previous
+	}
+	l := &listing{offer: newOffer(tool)}
+	l.tool.Store(tool)
+	if !s.add(ctx, l.offer, l.tool.Load) {
+		s.add(ctx, l.offer.relaxed(), l.tool.Load)
+	}
+	return l
+}
+
 // add says whether the SDK took the schemas. It has rules of its own for them, and panics on a breach.
-func (s *server) add(serving context.Context, o offer) (added bool) {
+func (s *server) add(serving context.Context, o offer, latest func() *v1alpha1.Tool) (added bool) {
 	defer func() { added = recover() == nil }()
 	tool := &sdk.Tool{Name: o.name, Description: o.description, InputSchema: o.input.Object}
 	if o.output.Object != nil {
@@ -152,7 +176,7 @@ func (s *server) add(serving context.Context, o offer) (added bool) {
 		} else if err != nil {
 			return refusal(reasonNoResult, err), nil
 		}
-		return o.answer(result, s.options), nil
+		return o.answer(latest(), result, s.options), nil
 	})
 	return true
 }

@@ -177,6 +177,11 @@ func TestWhoseStderrReachesTheModel(t *testing.T) {
 	plain, trusted := function("t", "", ""), function("t", "", "")
 	trusted.Spec.Env = []v1alpha1.ToolEnvVar{{Name: "PASSWORD", ValueFrom: &v1alpha1.EnvSource{}}}
 	failed := v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNonZeroExit}
+	ranAs := func(receipt v1alpha1.Receipt) v1alpha1.ToolExecutionStatus {
+		status := failed
+		status.Receipt = &receipt
+		return status
+	}
 	for name, c := range map[string]struct {
 		tool   v1alpha1.Tool
 		status v1alpha1.ToolExecutionStatus
@@ -186,6 +191,10 @@ func TestWhoseStderrReachesTheModel(t *testing.T) {
 		"a Function's does after a failure": {plain, failed, true},
 		"but not after a silent success":    {plain, printed(""), false},
 		"and never if it holds a Secret":    {trusted, failed, false},
+
+		"nor if it was given one after it was listed":       {plain, ranAs(v1alpha1.Receipt{HadSecret: new(true)}), false},
+		"it does if it lost its Secret after it was listed": {trusted, ranAs(v1alpha1.Receipt{HadSecret: new(false)}), true},
+		"not if an older manager ran another version of it": {plain, ranAs(v1alpha1.Receipt{ToolGeneration: 2}), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.status.Stderr = "a line of the log"
@@ -194,6 +203,21 @@ func TestWhoseStderrReachesTheModel(t *testing.T) {
 				t.Errorf("got %s, %v", encode(result), err)
 			}
 		})
+	}
+}
+
+func TestAnOlderReceiptIsReadAgainstTheToolAsLastSeen(t *testing.T) {
+	tool := interpreter()
+	status := printed("")
+	status.Stderr, status.Receipt = "a line of the log", &v1alpha1.Receipt{ToolGeneration: 2}
+	f := start(t, status, tool)
+	// The edit notifies nobody, so a second Tool shows when the server has seen it.
+	tool.Generation, tool.Spec.Warm = 2, 1
+	f.setTools(tool, function("u", "", ""))
+	receive(t, f.notified)
+	result, err := f.session.CallTool(t.Context(), &sdk.CallToolParams{Name: "t", Arguments: anyScript})
+	if err != nil || !strings.Contains(encode(result), status.Stderr) {
+		t.Errorf("got %s, %v", encode(result), err)
 	}
 }
 

@@ -113,9 +113,14 @@ class Result:
             raise ToolcellError(f"the stdout of execution {self.name} was cut; {_advice.for_streams(self.status)}")
         return json.loads(self.exact_stdout)
 
-    def view(self, *, stderr_tail: int = 0, output_limit: int | None = None) -> View:
-        """Return the result for a model, with at most so many bytes of scrubbed stderr and of stdout."""
-        return view(self.raw, stderr_tail, output_limit)
+    def view(self, *, stderr_tail: int = 0, output_limit: int | None = None, tool: "Tool | None" = None) -> View:
+        """Return the result for a model, with at most so many bytes of scrubbed stderr and of stdout.
+
+        It has no stderr if the receipt says that the run had a Secret. Given the `tool` that was called, it also has
+        none from a Function that succeeded. If the receipt is an older manager's and does not say, it then has stderr
+        only if that Tool has no Secret and is of the generation that ran.
+        """
+        return view(self.raw, stderr_tail, output_limit, tool.raw if tool else None)
 
 
 @dataclass(frozen=True)

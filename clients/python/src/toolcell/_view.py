@@ -54,10 +54,10 @@ def exact(status: dict[str, Any], stream: str) -> bytes:
     return base64.b64decode(status.get(stream + "Base64", "")) or str(status.get(stream, "")).encode()
 
 
-def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None) -> View:
+def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, tool: dict[str, Any] | None) -> View:
     status, scrubber = execution.get("status") or {}, Scrubber(execution)
     stderr = ""
-    if stderr_tail > 0:
+    if stderr_tail > 0 and not _hides_stderr(status, tool):
         # Scrubbed before it is cut, so that no half of a path survives.
         stderr = scrubber.stderr(status.get("stderr", "")).encode()[-stderr_tail:].decode(errors="ignore")
     egress, message = status.get("egress", ()), status.get("message", "")
@@ -82,6 +82,23 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None) 
         files_omitted=status.get("filesOmitted", 0),
         advice=_advice.for_model(status, bool(not_kept)),
     )
+
+
+def _hides_stderr(status: dict[str, Any], tool: dict[str, Any] | None) -> bool:
+    """Decide, in this one place, whether a model may see stderr."""
+    # An Interpreter's stderr comes from the model's own code. A Function's is its author's log, and is shown only to
+    # explain a failure.
+    if tool is not None and tool["spec"].get("type") != "Interpreter" and status.get("phase") == "Succeeded":
+        return True
+    receipt = status.get("receipt")
+    if receipt is not None and receipt.get("hadSecret") is not None:
+        return bool(receipt["hadSecret"])
+    if tool is None:
+        return False
+    if any(variable.get("valueFrom") is not None for variable in tool["spec"].get("env", ())):
+        return True
+    # Another generation of the Tool may have had a Secret that this one lacks.
+    return receipt is not None and receipt.get("toolGeneration") != tool["metadata"].get("generation")
 
 
 def _output(status: dict[str, Any], limit: int | None) -> str:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from toolcell import Result, ToolcellError
+from toolcell import Result, Tool, ToolcellError
 
 
 def shared(name):
@@ -13,8 +13,10 @@ def shared(name):
 @pytest.mark.parametrize("case", shared("view.json"), ids=lambda case: case["name"])
 def test_the_view_is_the_go_clients(case):
     result = Result({"spec": case.get("spec"), "status": case["status"]})
-    limit = {"output_limit": case["outputLimit"]} if "outputLimit" in case else {}
-    assert json.loads(str(result.view(stderr_tail=case.get("stderrTail", 0), **limit))) == case["view"]
+    options = {"output_limit": case["outputLimit"]} if "outputLimit" in case else {}
+    if "tool" in case:
+        options["tool"] = Tool(case["tool"])
+    assert json.loads(str(result.view(stderr_tail=case.get("stderrTail", 0), **options))) == case["view"]
 
 
 @pytest.mark.parametrize("case", shared("advice.json"), ids=lambda case: case["name"])
