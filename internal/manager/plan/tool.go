@@ -127,23 +127,3 @@ func (s Shape) seccompProfile() string {
 	}
 	return s.Pod.SeccompProfile.LocalhostProfile
 }
-
-// checkFunctionCall lets a call to a Function bring nothing but its input and its timeouts.
-func checkFunctionCall(call *v1alpha1.Call) *Failure {
-	for _, field := range []struct {
-		name string
-		set  bool
-	}{
-		{"script", call.Script != nil},
-		{"args", len(call.Args) > 0},
-		{"env", len(call.Env) > 0},
-		{"files", len(call.Files) > 0},
-		{"filesFrom", len(call.FilesFrom) > 0},
-		{"outputs", call.Outputs != nil},
-	} {
-		if field.set {
-			return invalid("spec.call.%s: a call to a Function brings only JSON, as input or stdin; remove it", field.name)
-		}
-	}
-	return nil
-}
