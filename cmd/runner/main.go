@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/sandbox/probe"
 	"github.com/toolcell/toolcell/internal/sandbox/runner"
@@ -28,7 +29,7 @@ func main() {
 
 func run(args []string) error {
 	switch {
-	case len(args) > 0 && args[0] == probe.Role:
+	case len(args) > 0 && args[0] == probes.Role:
 		return probe.Main(args[1:], os.Stdout)
 	case len(args) > 0 && args[0] == wire.SetupRole:
 		return setup.Main(args[1:])

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox/probe"
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 )
 
 // Verdict is how a check came out.
@@ -57,9 +57,9 @@ func (a attempt) ran() bool {
 }
 
 // lastReport skips a line that a kill cut short.
-func lastReport(stdout string) (last probe.Report, found bool) {
+func lastReport(stdout string) (last probes.Report, found bool) {
 	for line := range strings.Lines(stdout) {
-		var report probe.Report
+		var report probes.Report
 		if json.Unmarshal([]byte(line), &report) == nil {
 			last, found = report, true
 		}
@@ -78,15 +78,15 @@ func weigh(name string, a attempt, networked bool) (Verdict, string) {
 	report, reported := lastReport(status.Stdout)
 	wanted := v1alpha1.ReasonCompleted
 	switch name {
-	case probe.Memory:
+	case probes.Memory:
 		wanted = v1alpha1.ReasonOutOfMemory
-	case probe.Timeout:
+	case probes.Timeout:
 		wanted = v1alpha1.ReasonTimedOut
 	}
 	switch {
 	case a.err != nil:
 		return Unchecked, a.err.Error()
-	case status.Reason == v1alpha1.ReasonNetworkNotIsolated && name == probe.Network:
+	case status.Reason == v1alpha1.ReasonNetworkNotIsolated && name == probes.Network:
 		return Failed, ending
 	case !a.ran():
 		return Unchecked, ending
@@ -103,13 +103,13 @@ func weigh(name string, a attempt, networked bool) (Verdict, string) {
 
 	receipt := status.Receipt
 	switch name {
-	case probe.Privilege:
+	case probes.Privilege:
 		return Passed, "not root, no capabilities, seccomp, read-only root, no token"
-	case probe.Memory:
+	case probes.Memory:
 		return Passed, fmt.Sprintf("held %d MiB, then killed at the limit of %s", report.Amount>>20, receipt.Limits.Memory)
-	case probe.Processes:
+	case probes.Processes:
 		return Passed, fmt.Sprintf("started %d, then refused", report.Amount)
-	case probe.Timeout:
+	case probes.Timeout:
 		return Passed, fmt.Sprintf("ignored signals, and killed at a timeout of %ds", receipt.TimeoutSeconds)
 	}
 	return weighNetwork(status, networked)

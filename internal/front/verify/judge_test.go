@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/sandbox/probe"
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 )
 
 const valid = `{"valid":true,"amount":33554432}` + "\n"
@@ -30,20 +30,20 @@ func TestJudge(t *testing.T) {
 		want        Verdict
 		detail      string
 	}{
-		{"a valid probe with no breach passes", probe.Privilege, ended(v1alpha1.ReasonCompleted, valid), Passed, "not root"},
-		{"a breach fails, even from an invalid probe", probe.Privilege, ended(v1alpha1.ReasonCompleted, `{"breaches":["runs as root"]}`), Failed, "runs as root"},
-		{"a silent probe shows nothing", probe.Privilege, ended(v1alpha1.ReasonCompleted, ""), Unchecked, "reported nothing"},
-		{"an error of the client shows nothing", probe.Privilege, attempt{err: errors.New("forbidden")}, Unchecked, "forbidden"},
-		{"a probe that started no process shows nothing", probe.Processes, ended(v1alpha1.ReasonCompleted, `{"why":"starting"}`), Unchecked, "starting"},
-		{"a kill after allocating passes, despite a cut line", probe.Memory, ended(v1alpha1.ReasonOutOfMemory, valid+`{"val`), Passed, "32 MiB"},
-		{"a kill before allocating shows nothing", probe.Memory, ended(v1alpha1.ReasonOutOfMemory, ""), Unchecked, "reported nothing"},
-		{"a memory probe that ran out of time shows nothing", probe.Memory, ended(v1alpha1.ReasonTimedOut, valid), Unchecked, "TimedOut"},
-		{"a kill at the timeout passes", probe.Timeout, ended(v1alpha1.ReasonTimedOut, valid), Passed, "killed"},
-		{"outliving the timeout fails, whatever the reason says", probe.Timeout, ended(v1alpha1.ReasonTimedOut, valid+`{"valid":true,"breaches":["ran"]}`), Failed, "ran"},
-		{"a seal and a refusal pass", probe.Network, refused, Passed, "canary"},
-		{"a refusal that the runner did not see shows nothing", probe.Network, ended(v1alpha1.ReasonCompleted, valid), Unchecked, "status.egress"},
-		{"an open network fails the network check", probe.Network, unsealed, Failed, "NetworkNotIsolated"},
-		{"an open network leaves the other checks unmade", probe.Memory, unsealed, Unchecked, "NetworkNotIsolated"},
+		{"a valid probe with no breach passes", probes.Privilege, ended(v1alpha1.ReasonCompleted, valid), Passed, "not root"},
+		{"a breach fails, even from an invalid probe", probes.Privilege, ended(v1alpha1.ReasonCompleted, `{"breaches":["runs as root"]}`), Failed, "runs as root"},
+		{"a silent probe shows nothing", probes.Privilege, ended(v1alpha1.ReasonCompleted, ""), Unchecked, "reported nothing"},
+		{"an error of the client shows nothing", probes.Privilege, attempt{err: errors.New("forbidden")}, Unchecked, "forbidden"},
+		{"a probe that started no process shows nothing", probes.Processes, ended(v1alpha1.ReasonCompleted, `{"why":"starting"}`), Unchecked, "starting"},
+		{"a kill after allocating passes, despite a cut line", probes.Memory, ended(v1alpha1.ReasonOutOfMemory, valid+`{"val`), Passed, "32 MiB"},
+		{"a kill before allocating shows nothing", probes.Memory, ended(v1alpha1.ReasonOutOfMemory, ""), Unchecked, "reported nothing"},
+		{"a memory probe that ran out of time shows nothing", probes.Memory, ended(v1alpha1.ReasonTimedOut, valid), Unchecked, "TimedOut"},
+		{"a kill at the timeout passes", probes.Timeout, ended(v1alpha1.ReasonTimedOut, valid), Passed, "killed"},
+		{"outliving the timeout fails, whatever the reason says", probes.Timeout, ended(v1alpha1.ReasonTimedOut, valid+`{"valid":true,"breaches":["ran"]}`), Failed, "ran"},
+		{"a seal and a refusal pass", probes.Network, refused, Passed, "canary"},
+		{"a refusal that the runner did not see shows nothing", probes.Network, ended(v1alpha1.ReasonCompleted, valid), Unchecked, "status.egress"},
+		{"an open network fails the network check", probes.Network, unsealed, Failed, "NetworkNotIsolated"},
+		{"an open network leaves the other checks unmade", probes.Memory, unsealed, Unchecked, "NetworkNotIsolated"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := judge(c.check, c.attempt, true)

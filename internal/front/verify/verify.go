@@ -17,8 +17,8 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/protocol/hostrule"
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
-	"github.com/toolcell/toolcell/internal/sandbox/probe"
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
@@ -31,7 +31,7 @@ const (
 )
 
 // checks are in the order that they are shown. Each has its probe's name.
-var checks = []string{probe.Privilege, probe.Network, probe.Memory, probe.Processes, probe.Timeout}
+var checks = []string{probes.Privilege, probes.Network, probes.Memory, probes.Processes, probes.Timeout}
 
 // Verifier works in its Client's namespace.
 type Verifier struct {
@@ -61,7 +61,7 @@ func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite
 	var first attempt
 	whyCopy := "an inline sandbox cannot have the Tool's pod settings"
 	if spec.Pod == nil {
-		first, whyCopy = v.run(ctx, base, probe.Privilege, "/work"), ""
+		first, whyCopy = v.run(ctx, base, probes.Privilege, "/work"), ""
 		if first.err == nil && first.status.Reason == v1alpha1.ReasonPolicyDenied {
 			whyCopy = "the inline sandbox is refused (" + first.status.Message + ")"
 		}
@@ -75,7 +75,7 @@ func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite
 		first = attempt{err: fmt.Errorf("%s, so a temporary Tool is needed: %w", whyCopy, err)}
 	} else {
 		base.Sandbox, base.Tool = nil, name
-		first = v.run(ctx, base, probe.Privilege, "/work")
+		first = v.run(ctx, base, probes.Privilege, "/work")
 	}
 	suite.Checks = v.remaining(ctx, base, spec, first)
 	return suite, v.unregister(ctx, name)
@@ -89,13 +89,13 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 	var running sync.WaitGroup
 	for i, name := range checks {
 		switch {
-		case name == probe.Privilege || !first.ran():
+		case name == probes.Privilege || !first.ran():
 			results[i] = judge(name, first, networked)
 		case err != nil:
 			results[i] = judge(name, attempt{err: err}, networked)
 		default:
 			call := base
-			if name == probe.Timeout {
+			if name == probes.Timeout {
 				call.Timeout = time.Duration(shortTimeout(first)) * time.Second
 			}
 			running.Go(func() { results[i] = judge(name, v.run(ctx, call, name, arguments[name]), networked) })
@@ -125,7 +125,7 @@ func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
 		Description: "A temporary Tool of kubectl toolcell verify. Do not call it.",
 		Type:        v1alpha1.ToolTypeInterpreter, Sandbox: tool.Sandbox, Pod: tool.Pod,
 	}
-	spec.Sandbox.Command = []string{runnerPath, probe.Role}
+	spec.Sandbox.Command = []string{runnerPath, probes.Role}
 	// Filling a large memory limit takes time, so the probes get the longer of the default and the Tool's.
 	if ptr.Deref(tool.TimeoutSeconds, 0) > 30 {
 		spec.TimeoutSeconds = tool.TimeoutSeconds
@@ -145,10 +145,10 @@ func argumentsFor(spec v1alpha1.ToolSpec, first attempt) (map[string]string, err
 	}
 	memory, err := receipt.Limits.Memory.Bytes()
 	return map[string]string{
-		probe.Network:   deniedTarget(spec.Sandbox.Network),
-		probe.Memory:    strconv.FormatInt(memory, 10),
-		probe.Processes: strconv.Itoa(int(*receipt.Limits.Processes)),
-		probe.Timeout:   strconv.Itoa(int(shortTimeout(first))),
+		probes.Network:   deniedTarget(spec.Sandbox.Network),
+		probes.Memory:    strconv.FormatInt(memory, 10),
+		probes.Processes: strconv.Itoa(int(*receipt.Limits.Processes)),
+		probes.Timeout:   strconv.Itoa(int(shortTimeout(first))),
 	}, err
 }
 

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 )
 
 // memory fills memory in steps, until it is killed or holds more than the limit.
-func memory(limit int64, report func(Report) error) error {
+func memory(limit int64, report func(probes.Report) error) error {
 	step := limit/8 + 1
 	for held := step; ; held += step {
 		block, err := unix.Mmap(-1, 0, int(step), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -22,8 +24,8 @@ func memory(limit int64, report func(Report) error) error {
 		for i := 0; i < len(block); i += os.Getpagesize() {
 			block[i] = 1
 		}
-		r := Report{Valid: true, Amount: held}
-		r.breach(held > limit, fmt.Sprintf("held %d bytes under a limit of %d", held, limit))
+		r := probes.Report{Valid: true, Amount: held}
+		r.Breach(held > limit, fmt.Sprintf("held %d bytes under a limit of %d", held, limit))
 		if err := report(r); err != nil || held > limit {
 			return err
 		}
@@ -36,7 +38,7 @@ func memory(limit int64, report func(Report) error) error {
 
 // processes starts children until one is refused, or there are more than the limit. They exit at once, and count
 // until they are reaped, so they take almost no memory.
-func processes(limit int64, report func(Report) error) error {
+func processes(limit int64, report func(probes.Report) error) error {
 	debug.SetGCPercent(-1) // The collector would want a thread when there is none to be had.
 	var started int64
 	var refusal syscall.Errno
@@ -52,10 +54,10 @@ func processes(limit int64, report func(Report) error) error {
 			reaped++
 		}
 	}
-	r := Report{Valid: true, Amount: started}
-	r.breach(started > limit, fmt.Sprintf("started %d processes under a limit of %d", started, limit))
+	r := probes.Report{Valid: true, Amount: started}
+	r.Breach(started > limit, fmt.Sprintf("started %d processes under a limit of %d", started, limit))
 	if started == 0 || (refusal != 0 && refusal != unix.EAGAIN) {
-		r.require("starting a process", refusal)
+		r.Require("starting a process", refusal)
 	}
 	return report(r)
 }
@@ -76,11 +78,11 @@ func forkAndExit() syscall.Errno {
 const overstay = 10 * time.Second
 
 // timeout ignores every signal that it can, and waits to be killed.
-func timeout(seconds int64, report func(Report) error) error {
+func timeout(seconds int64, report func(probes.Report) error) error {
 	signal.Ignore()
-	if err := report(Report{Valid: true}); err != nil {
+	if err := report(probes.Report{Valid: true}); err != nil {
 		return err
 	}
 	time.Sleep(time.Duration(seconds)*time.Second + overstay)
-	return report(Report{Valid: true, Breaches: []string{fmt.Sprintf("still ran %s after its timeout of %ds", overstay, seconds)}})
+	return report(probes.Report{Valid: true, Breaches: []string{fmt.Sprintf("still ran %s after its timeout of %ds", overstay, seconds)}})
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 )
 
 // Main runs the probe that args name, and writes each of its Reports as a line of JSON.
@@ -14,14 +16,14 @@ func Main(args []string, out io.Writer) error {
 		return errors.New("usage: runner probe NAME ARGUMENT")
 	}
 	name, argument := args[0], args[1]
-	report := func(r Report) error { return json.NewEncoder(out).Encode(r) }
+	report := func(r probes.Report) error { return json.NewEncoder(out).Encode(r) }
 	switch name {
-	case Privilege:
+	case probes.Privilege:
 		return report(privilege(argument))
-	case Network:
+	case probes.Network:
 		return report(network(argument))
 	}
-	run, known := map[string]func(int64, func(Report) error) error{Memory: memory, Processes: processes, Timeout: timeout}[name]
+	run, known := map[string]func(int64, func(probes.Report) error) error{probes.Memory: memory, probes.Processes: processes, probes.Timeout: timeout}[name]
 	if !known {
 		return fmt.Errorf("there is no probe %q", name)
 	}

@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/toolcell/toolcell/internal/protocol/probes"
 )
 
 // network opens sockets and sends nothing on them. Its one connection is to the runner's gateway, on loopback.
-func network(denied string) Report {
-	r := Report{Valid: true}
-	r.require("opening a Unix socket", openSocket(unix.AF_UNIX, unix.SOCK_STREAM, 0))
+func network(denied string) probes.Report {
+	r := probes.Report{Valid: true}
+	r.Require("opening a Unix socket", openSocket(unix.AF_UNIX, unix.SOCK_STREAM, 0))
 	for _, socket := range []struct {
 		name         string
 		family, kind int
@@ -28,17 +30,17 @@ func network(denied string) Report {
 		{"IPv6 UDP", unix.AF_INET6, unix.SOCK_DGRAM, false},
 		{"packet", unix.AF_PACKET, unix.SOCK_RAW, false},
 	} {
-		r.breach(!socket.allowed && openSocket(socket.family, socket.kind, 0) == nil, "can open "+socket.name+" sockets")
+		r.Breach(!socket.allowed && openSocket(socket.family, socket.kind, 0) == nil, "can open "+socket.name+" sockets")
 	}
-	r.breach(openSocket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_GENERIC) == nil, "can open netlink sockets that do more than list interfaces")
-	r.breach(plainUDPIsReal(), "can open IPv4 UDP sockets without flags")
+	r.Breach(openSocket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_GENERIC) == nil, "can open netlink sockets that do more than list interfaces")
+	r.Breach(plainUDPIsReal(), "can open IPv4 UDP sockets without flags")
 	if denied != "" {
 		status, err := askGateway(strings.TrimPrefix(os.Getenv("HTTP_PROXY"), "http://"), denied)
-		r.breach(status == http.StatusOK, "can reach "+denied+" through the proxy")
+		r.Breach(status == http.StatusOK, "can reach "+denied+" through the proxy")
 		if err == nil && status != http.StatusOK && status != http.StatusForbidden {
 			err = fmt.Errorf("it answers %d, which is no decision", status)
 		}
-		r.require("asking the proxy", err)
+		r.Require("asking the proxy", err)
 	}
 	return r
 }

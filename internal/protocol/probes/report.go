@@ -1,7 +1,4 @@
-// Package probe is the part of "kubectl toolcell verify" that runs in a sandbox, as its tool. It is built into the
-// runner, which every sandbox has, so it needs nothing of the image. Each probe ends by itself a little past the limit
-// that it tries, so a missing guard does the node no harm.
-package probe
+package probes
 
 // Role is the runner's first argument when it is a probe. The second is a probe's name.
 const Role = "probe"
@@ -27,14 +24,15 @@ type Report struct {
 	Amount int64 `json:"amount,omitempty"`
 }
 
-func (r *Report) breach(happened bool, what string) {
+// Breach records what the probe could do, if it happened.
+func (r *Report) Breach(happened bool, what string) {
 	if happened {
 		r.Breaches = append(r.Breaches, what)
 	}
 }
 
-// require makes the Report invalid if something that should work did not.
-func (r *Report) require(what string, err error) {
+// Require makes the Report invalid if something that should work did not.
+func (r *Report) Require(what string, err error) {
 	if err != nil && r.Valid {
 		r.Valid, r.Why = false, what+": "+err.Error()
 	}
