@@ -12,6 +12,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/toolcell/toolcell/internal/protocol/dialect"
 )
 
 const (
@@ -55,7 +57,7 @@ func gather(failed *jsonschema.ValidationError, choice string, problems []string
 	if keywords := failed.ErrorKind.KeywordPath(); len(keywords) > 0 {
 		rule = keywords[0]
 	}
-	return append(problems, fmt.Sprintf("at %s: %.300s (%s%s)", pointer(failed.InstanceLocation), word(failed.ErrorKind), rule, choice))
+	return append(problems, fmt.Sprintf("at %s: %.300s (%s%s)", dialect.Pointer(failed.InstanceLocation), word(failed.ErrorKind), rule, choice))
 }
 
 // word says what a value must be. Where the library's own words are plain, and quote no input, they stand.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/dlclark/regexp2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/toolcell/toolcell/internal/protocol/dialect"
 )
 
 const (
@@ -33,9 +35,9 @@ type meter struct {
 	backtracking time.Duration
 }
 
-func (e extent) stepsToJudge() int { return min(baseSteps+stepsPerValue*e.values, maxSteps) }
+func stepsToJudge(e dialect.Extent) int { return min(baseSteps+stepsPerValue*e.Values, maxSteps) }
 
-func (e extent) stepsToExplain() int { return explainingBytes / (problemBytes + levelBytes*e.depth) }
+func stepsToExplain(e dialect.Extent) int { return explainingBytes / (problemBytes + levelBytes*e.Depth) }
 
 func (m *meter) run(steps int, check func()) (err error) {
 	*m = meter{steps: steps, backtracking: backtrackingTime}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"k8s.io/utils/lru"
+
+	"github.com/toolcell/toolcell/internal/protocol/dialect"
 )
 
 // MaxBytes bounds a schema.
@@ -56,7 +58,7 @@ type refusingLoader struct{}
 func (refusingLoader) Load(string) (any, error) { return nil, errors.New("refused") }
 
 func compile(source []byte) (*Schema, error) {
-	document, _, err := parse(source)
+	document, _, err := dialect.Parse(source)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +93,7 @@ func compile(source []byte) (*Schema, error) {
 
 // Check says whether data is one JSON value that fits the schema. With an empty source, any JSON value does.
 func Check(source, data []byte) error {
-	value, size, err := parse(data)
+	value, size, err := dialect.Parse(data)
 	if err != nil || len(source) == 0 {
 		return err
 	}
@@ -102,11 +104,11 @@ func Check(source, data []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var fits bool
-	if err := s.meter.run(size.stepsToJudge(), func() { fits = s.negation.Validate(value) != nil }); err != nil || fits {
+	if err := s.meter.run(stepsToJudge(size), func() { fits = s.negation.Validate(value) != nil }); err != nil || fits {
 		return err
 	}
 	var problems error
-	if s.meter.run(size.stepsToExplain(), func() { problems = s.compiled.Validate(value) }) != nil {
+	if s.meter.run(stepsToExplain(size), func() { problems = s.compiled.Validate(value) }) != nil {
 		return errors.New("does not fit the schema, and is too large to say where; try a smaller or less nested value")
 	}
 	return fmt.Errorf("does not fit the schema: %w", explain(problems))

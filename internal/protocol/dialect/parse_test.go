@@ -1,4 +1,4 @@
-package schema
+package dialect
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, _, err := parse(data)
+		got, _, err := Parse(data)
 		if err != nil {
 			return
 		}
@@ -43,10 +43,10 @@ func TestAnyValueIsReadBackUnlessAKeyRepeats(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := generator.Draw(t, "value")
 		data, _ := json.Marshal(want)
-		if got, _, err := parse(data); err != nil || !reflect.DeepEqual(got, want) {
+		if got, _, err := Parse(data); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %#v, %v", got, err)
 		}
-		if _, _, err := parse([]byte(`{"k":` + string(data) + `,"k":0}`)); err == nil || !strings.Contains(err.Error(), "duplicate key at /k;") {
+		if _, _, err := Parse([]byte(`{"k":` + string(data) + `,"k":0}`)); err == nil || !strings.Contains(err.Error(), "duplicate key at /k;") {
 			t.Fatalf("got %v", err)
 		}
 	})

@@ -1,4 +1,4 @@
-package schema
+package dialect
 
 import (
 	"bytes"
@@ -20,12 +20,12 @@ const (
 
 var longExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{3}`)
 
-// extent is how many values some JSON holds, and how deep the deepest lies.
-type extent struct{ values, depth int }
+// Extent is how many values some JSON holds, and how deep the deepest lies.
+type Extent struct{ Values, Depth int }
 
-// parse reads exactly one JSON value, and measures it. It refuses a key that occurs twice, since the
+// Parse reads exactly one JSON value, and measures it. It refuses a key that occurs twice, since the
 // validator and the tool might each read a different one.
-func parse(data []byte) (value any, size extent, _ error) {
+func Parse(data []byte) (value any, size Extent, _ error) {
 	if !utf8.Valid(data) {
 		return nil, size, errors.New("is not JSON: it is not UTF-8")
 	}
@@ -44,14 +44,14 @@ func parse(data []byte) (value any, size extent, _ error) {
 
 type parser struct {
 	*json.Decoder
-	size extent
+	size Extent
 }
 
 func (p *parser) value(path []string) (any, error) {
-	p.size = extent{p.size.values + 1, max(p.size.depth, len(path))}
+	p.size = Extent{p.size.Values + 1, max(p.size.Depth, len(path))}
 	token, err := p.Token()
 	if number, ok := token.(json.Number); ok && (len(number) > maxNumberLength || longExponent.MatchString(string(number))) {
-		return nil, fmt.Errorf("has a number at %s of more than %d digits, or with an exponent over 999", pointer(path), maxNumberLength)
+		return nil, fmt.Errorf("has a number at %s of more than %d digits, or with an exponent over 999", Pointer(path), maxNumberLength)
 	}
 	if _, nests := token.(json.Delim); err != nil || !nests {
 		return token, err
@@ -80,7 +80,7 @@ func (p *parser) object(path []string) (map[string]any, error) {
 		}
 		key, _ := token.(string)
 		if _, twice := object[key]; twice {
-			return nil, fmt.Errorf("has a duplicate key at %s; give each key once", pointer(append(path, key)))
+			return nil, fmt.Errorf("has a duplicate key at %s; give each key once", Pointer(append(path, key)))
 		}
 		if object[key], err = p.value(append(path, key)); err != nil {
 			return nil, err
@@ -103,8 +103,8 @@ func (p *parser) array(path []string) ([]any, error) {
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-// pointer spells a path as a JSON pointer (RFC 6901).
-func pointer(path []string) string {
+// Pointer spells a path as a JSON pointer (RFC 6901).
+func Pointer(path []string) string {
 	if len(path) == 0 {
 		return "the top level"
 	}
