@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/manager/schema"
+	"github.com/toolcell/toolcell/internal/protocol/dialect"
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
 
@@ -58,10 +58,7 @@ func (o *offer) describe(paragraph string) {
 // ifValid returns nil for a schema that is missing or invalid. A client refuses the whole list for one invalid
 // schema, whereas a call of that Tool says what is wrong with it.
 func ifValid(raw json.RawMessage) json.RawMessage {
-	if len(raw) == 0 {
-		return nil
-	}
-	if _, err := schema.Compile(raw); err != nil {
+	if !dialect.ValidSchema(raw) {
 		return nil
 	}
 	return raw

@@ -3,7 +3,6 @@ package schema
 import (
 	"errors"
 	"reflect"
-	"regexp"
 	"time"
 
 	"github.com/dlclark/regexp2"
@@ -99,17 +98,10 @@ func (m *meter) charging(s *jsonschema.Schema) *jsonschema.Format {
 	}}
 }
 
-// compilePattern prefers Go's linear-time engine. zod and pydantic also emit lookaheads, which it lacks.
-func (m *meter) compilePattern(source string) (jsonschema.Regexp, error) {
-	if linear, err := regexp.Compile(source); err == nil {
-		return linear, nil
-	}
-	pattern, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
-	if err != nil {
-		return nil, err
-	}
+// timed charges the meter for the time that a pattern spends backtracking.
+func (m *meter) timed(pattern *regexp2.Regexp) jsonschema.Regexp {
 	pattern.MatchTimeout = backtrackingTime
-	return backtracker{pattern, m}, nil
+	return backtracker{pattern, m}
 }
 
 type backtracker struct {

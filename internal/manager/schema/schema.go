@@ -15,13 +15,7 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/dialect"
 )
 
-// MaxBytes bounds a schema.
-const MaxBytes = 64 << 10
-
-const (
-	location         = "tool:///schema.json"
-	negationLocation = "tool:///negation.json"
-)
+const negationLocation = "tool:///negation.json"
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
@@ -42,8 +36,8 @@ var compiled = lru.New(256)
 
 // Compile reads a schema of draft 2020-12, or of the draft that its $schema names.
 func Compile(source []byte) (*Schema, error) {
-	if len(source) > MaxBytes {
-		return nil, fmt.Errorf("has %d bytes, and the limit is 64 KiB", len(source))
+	if len(source) > dialect.MaxSchemaBytes {
+		return compile(source) // It is refused at once, and would only fill the cache.
 	}
 	if known, ok := compiled.Get(string(source)); ok {
 		return known.(compilation).schema, known.(compilation).err
@@ -53,25 +47,15 @@ func Compile(source []byte) (*Schema, error) {
 	return schema, err
 }
 
-type refusingLoader struct{}
-
-func (refusingLoader) Load(string) (any, error) { return nil, errors.New("refused") }
-
 func compile(source []byte) (*Schema, error) {
-	document, _, err := dialect.Parse(source)
+	s := &Schema{meter: &meter{}}
+	compiler, err := dialect.NewCompiler(source, s.meter.timed)
 	if err != nil {
 		return nil, err
 	}
-	s := &Schema{meter: &meter{}}
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft2020)
-	compiler.UseLoader(refusingLoader{}) // The default reads local files.
-	compiler.UseRegexpEngine(s.meter.compilePattern)
-	if err = compiler.AddResource(location, document); err == nil {
-		s.compiled, err = compiler.Compile(location)
-	}
+	s.compiled, err = compiler.Compile(dialect.Location)
 	if err == nil {
-		err = compiler.AddResource(negationLocation, map[string]any{"not": map[string]any{"$ref": location}})
+		err = compiler.AddResource(negationLocation, map[string]any{"not": map[string]any{"$ref": dialect.Location}})
 	}
 	if err == nil {
 		s.negation, err = compiler.Compile(negationLocation)

@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/toolcell/toolcell/internal/manager/schema"
+	"github.com/toolcell/toolcell/internal/protocol/dialect"
 )
 
 // check expects an error that contains want, or none if want is empty.
@@ -21,6 +22,9 @@ func check(t *testing.T, source, data, want string) {
 	t.Helper()
 	if err := schema.Check([]byte(source), []byte(data)); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 		t.Errorf("%.80s: got %v, want %q", data, err, want)
+	}
+	if _, err := schema.Compile([]byte(source)); dialect.ValidSchema([]byte(source)) != (err == nil) {
+		t.Errorf("%.80s: ValidSchema disagrees with Compile, whose error is %v", source, err)
 	}
 }
 
@@ -56,7 +60,7 @@ func TestCheck(t *testing.T) {
 		"a malformed pattern is refused":         {`{"pattern":"("}`, `1`, "is not a JSON Schema: at /pattern"},
 		"a dangling reference is refused":        {`{"$ref":"#/$defs/a"}`, `1`, "is not a JSON Schema"},
 		"a reference to itself ends":             {`{"$ref":"#"}`, `1`, "cycle"},
-		"a large schema is refused":              {`{"title":"` + strings.Repeat("x", schema.MaxBytes) + `"}`, `1`, "64 KiB"},
+		"a large schema is refused":              {`{"title":"` + strings.Repeat("x", dialect.MaxSchemaBytes) + `"}`, `1`, "64 KiB"},
 	} {
 		t.Run(name, func(t *testing.T) { check(t, c.schema, c.data, c.want) })
 	}
