@@ -1,4 +1,3 @@
-// Package mcp serves a namespace's Tools over the Model Context Protocol.
 package mcp
 
 import (

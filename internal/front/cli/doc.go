@@ -1,0 +1,2 @@
+// Package cli is the kubectl plugin. It reaches the cluster through pkg/client, so it needs only the agent role.
+package cli

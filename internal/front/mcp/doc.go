@@ -1,0 +1,2 @@
+// Package mcp serves a namespace's Tools over the Model Context Protocol.
+package mcp

@@ -1,0 +1,3 @@
+// Package relay joins two TCP connections, for the runner and the proxy. The kernel moves the bytes, so an open
+// connection holds no buffer here. It also has what both need to pass on an HTTP request unchanged.
+package relay
