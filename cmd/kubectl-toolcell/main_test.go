@@ -4,17 +4,15 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/signal"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 // asPlugin makes the test binary the plugin, since only a process of its own can be sent a signal.
@@ -32,33 +30,24 @@ func TestMain(m *testing.M) {
 // call is a plugin that follows a running execution on a fake API server.
 type call struct {
 	plugin *exec.Cmd
-	// cancelled is closed by the plugin's patch. finish ends the execution, cancelled or not.
-	cancelled, finish chan struct{}
+	store  *fakeapi.Store
+	// cancelled is closed by the plugin's patch.
+	cancelled chan struct{}
 }
 
 func startCall(t *testing.T, launcher string) *call {
 	t.Helper()
-	c := &call{cancelled: make(chan struct{}), finish: make(chan struct{})}
-	var patched atomic.Bool
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var execution v1alpha1.ToolExecution
-		execution.APIVersion, execution.Kind, execution.Name = v1alpha1.GroupVersion.String(), "ToolExecution", "call"
-		execution.Status = v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseRunning, Stdout: "begun\n"}
-		var response any = &execution
-		if r.Method == http.MethodPatch && !patched.Swap(true) {
-			close(c.cancelled)
-		} else if r.URL.Query().Has("watch") {
-			select {
-			case <-c.finish:
-			case <-r.Context().Done():
-			}
-			execution.Status.Phase = v1alpha1.PhaseSucceeded
-			response = map[string]any{"type": "MODIFIED", "object": &execution}
+	c := &call{store: fakeapi.NewStore(), cancelled: make(chan struct{})}
+	notePatch := sync.OnceFunc(func() { close(c.cancelled) })
+	api := fakeapi.Serve(t, c.store, func(x *fakeapi.Exchange) {
+		switch x.Verb {
+		case fakeapi.VerbCreate:
+			x.Object.(*v1alpha1.ToolExecution).Status = v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseRunning, Stdout: "begun\n"}
+		case fakeapi.VerbPatch:
+			notePatch()
 		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(response)
-	}))
-	t.Cleanup(api.Close)
+		x.Answer()
+	})
 
 	c.plugin = exec.CommandContext(t.Context(), launcher, os.Args[0], "--kubeconfig", os.DevNull, "--server", api.URL, "run", "python")
 	c.plugin.Env, c.plugin.Stderr = append(os.Environ(), asPlugin+"=1"), t.Output()
@@ -82,6 +71,16 @@ func (c *call) hangUp(t *testing.T) {
 	}
 }
 
+// finish ends the execution, cancelled or not.
+func (c *call) finish(t *testing.T) {
+	t.Helper()
+	execution := c.store.List("ToolExecution", "")[0].(*v1alpha1.ToolExecution).DeepCopy()
+	execution.ResourceVersion, execution.Status.Phase = "", v1alpha1.PhaseSucceeded
+	if _, err := c.store.UpdateStatus(execution); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestAHangUpCancelsTheCall(t *testing.T) {
 	c := startCall(t, "env")
 	ended := make(chan error, 1)
@@ -93,7 +92,7 @@ func TestAHangUpCancelsTheCall(t *testing.T) {
 		t.Fatalf("the plugin ended with %v, and left its call running", err)
 	}
 	c.hangUp(t) // Unlike a second Ctrl-C, this must not cut the wait short.
-	close(c.finish)
+	c.finish(t)
 	if err := <-ended; c.plugin.ProcessState.ExitCode() != 130 {
 		t.Errorf("got %v, want exit code 130", err)
 	}
@@ -102,7 +101,7 @@ func TestAHangUpCancelsTheCall(t *testing.T) {
 func TestUnderNohupTheCallGoesOn(t *testing.T) {
 	c := startCall(t, "nohup")
 	c.hangUp(t)
-	close(c.finish)
+	c.finish(t)
 	if err := c.plugin.Wait(); err != nil {
 		t.Errorf("got %v, want the tool's exit code 0", err)
 	}

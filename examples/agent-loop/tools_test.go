@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 // toolboxOf lists a Function from a fake API server, where each call prints its stdin.
@@ -21,20 +20,20 @@ func toolboxOf(t *testing.T, name, schema string, conditions ...metav1.Condition
 	t.Helper()
 	var tool v1alpha1.Tool
 	tool.Name, tool.Spec.InputSchema, tool.Status.Conditions = name, []byte(schema), conditions
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if r.Method == http.MethodGet {
-			_ = json.NewEncoder(w).Encode(v1alpha1.ToolList{Items: []v1alpha1.Tool{tool}})
-			return
+	tool.Namespace = "ns"
+	store := fakeapi.NewStore()
+	if _, err := store.Create(&tool); err != nil {
+		t.Fatal(err)
+	}
+	api := fakeapi.Serve(t, store, func(x *fakeapi.Exchange) {
+		if e, created := x.Object.(*v1alpha1.ToolExecution); created {
+			if e.Spec.ToolRef.Name != name {
+				t.Errorf("a call of %v", e.Spec.ToolRef)
+			}
+			e.Status = v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseSucceeded, Stdout: ptr.Deref(e.Spec.Call.Stdin, "")}
 		}
-		var e v1alpha1.ToolExecution
-		if err := json.NewDecoder(r.Body).Decode(&e); err != nil || e.Spec.ToolRef.Name != name {
-			t.Errorf("a call of %v: %v", e.Spec.ToolRef, err)
-		}
-		e.Status = v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseSucceeded, Stdout: ptr.Deref(e.Spec.Call.Stdin, "")}
-		_ = json.NewEncoder(w).Encode(e)
-	}))
-	t.Cleanup(api.Close)
+		x.Answer()
+	})
 	cell, err := client.New(&rest.Config{Host: api.URL}, "ns")
 	if err != nil {
 		t.Fatal(err)

@@ -14,35 +14,35 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 var (
 	executionResource = v1alpha1.GroupVersion.WithResource("toolexecutions").GroupResource()
 
-	accepted    = step{"POST", asStored}
-	answerLost  = step{"POST", hangUp}
-	nameTaken   = step{"POST", refuse(apierrors.NewAlreadyExists(executionResource, "x"))}
-	overQuota   = step{"POST", refuse(apierrors.NewForbidden(executionResource, "x", errors.New("exceeded quota")))}
-	unchanged   = step{"GET", asStored}
-	unavailable = step{"GET", refuse(apierrors.NewServiceUnavailable("restarting"))}
-	finishes    = watchEvent("MODIFIED", asFinished)
-	dropped     = step{"WATCH", func(exchange) {}}
+	accepted   = on(fakeapi.VerbCreate, answer)
+	answerLost = on(fakeapi.VerbCreate, carryOut, hangUp)
+	// nameTaken follows a create that was carried out, so the store refuses it.
+	nameTaken    = on(fakeapi.VerbCreate, answer)
+	overQuota    = on(fakeapi.VerbCreate, refuse(apierrors.NewForbidden(executionResource, "x", errors.New("exceeded quota"))))
+	unchanged    = on(fakeapi.VerbGet, answer)
+	replaced     = on(fakeapi.VerbGet, remove, createNamesake, answer)
+	unavailable  = on(fakeapi.VerbGet, refuse(apierrors.NewServiceUnavailable("restarting")))
+	finishes     = on(fakeapi.VerbWatch, finish, answer)
+	dropped      = on(fakeapi.VerbWatch)
+	tooOld       = on(fakeapi.VerbWatch, func(x exchange) { x.FailWatch(apierrors.NewResourceExpired("too old")) })
+	cancellation = on(fakeapi.VerbPatch, func(x exchange) {
+		if string(x.Body) != `{"spec":{"cancel":true}}` {
+			x.t.Errorf("the patch is %s", x.Body)
+		}
+	}, answer)
 )
 
-func cancellation(t *testing.T) step {
-	return step{"PATCH", func(x exchange) {
-		if string(x.body) != `{"spec":{"cancel":true}}` {
-			t.Errorf("the patch is %s", x.body)
-		}
-		asStored(x)
-	}}
-}
-
 func TestRunAgainstAnUnreliableServer(t *testing.T) {
-	repeatAsked := step{"POST", func(x exchange) {
+	repeatAsked := on(fakeapi.VerbCreate, carryOut, func(x exchange) {
 		x.Header().Set("Retry-After", "0")
 		x.WriteHeader(http.StatusGatewayTimeout)
-	}}
+	})
 	noRole := refuse(apierrors.NewForbidden(executionResource, "", errors.New(`User "u" cannot create resource "toolexecutions"`)))
 	for _, c := range []struct {
 		name  string
@@ -54,15 +54,15 @@ func TestRunAgainstAnUnreliableServer(t *testing.T) {
 		{name: "so it does if the search for it fails at first", steps: []step{answerLost, nameTaken, unavailable, nameTaken, unchanged, finishes}},
 		{name: "so it does if client-go repeats it", steps: []step{repeatAsked, nameTaken, unchanged, finishes}},
 		{name: "so it does if it used up the quota", steps: []step{answerLost, overQuota, unchanged, finishes}},
-		{name: "a namesake is neither adopted nor cancelled", steps: []step{answerLost, nameTaken, {"GET", asNamesake}}, says: "already exists"},
+		{name: "a namesake is neither adopted nor cancelled", steps: []step{answerLost, nameTaken, replaced}, says: "already exists"},
 		{name: "a dropped watch is taken up again", steps: []step{accepted, dropped, unavailable, dropped, unchanged, finishes}},
-		{name: "an expired watch misses no result", steps: []step{accepted, watchEvent("ERROR", refuse(apierrors.NewResourceExpired("too old"))), {"GET", asFinished}}},
-		{name: "a deletion ends the wait", steps: []step{accepted, watchEvent("DELETED", asStored)}, is: client.ErrDeleted},
-		{name: "so does one between watches", steps: []step{accepted, dropped, {"GET", refuse(apierrors.NewNotFound(executionResource, "x"))}}, is: client.ErrDeleted},
-		{name: "a successor's result is not returned", steps: []step{accepted, dropped, {"GET", asNamesake}}, is: client.ErrDeleted},
-		{name: "an unknown resource means no CRDs", steps: []step{{"POST", func(x exchange) { http.NotFound(x, nil) }}}, is: client.ErrNotInstalled},
-		{name: "what the API server finds invalid is a bad call", steps: []step{{"POST", refuse(apierrors.NewInvalid(schema.GroupKind{}, "x", nil))}}, is: client.ErrInvalidCall},
-		{name: "a missing role is named", steps: []step{{"POST", noRole}}, says: "toolcell-agent to it in namespace agents"},
+		{name: "an expired watch misses no result", steps: []step{accepted, tooOld, on(fakeapi.VerbGet, finish, answer)}},
+		{name: "a deletion ends the wait", steps: []step{accepted, on(fakeapi.VerbWatch, remove, answer)}, is: client.ErrDeleted},
+		{name: "so does one between watches", steps: []step{accepted, dropped, on(fakeapi.VerbGet, remove, answer)}, is: client.ErrDeleted},
+		{name: "a successor's result is not returned", steps: []step{accepted, dropped, replaced}, is: client.ErrDeleted},
+		{name: "an unknown resource means no CRDs", steps: []step{on(fakeapi.VerbCreate, func(x exchange) { http.NotFound(x, nil) })}, is: client.ErrNotInstalled},
+		{name: "what the API server finds invalid is a bad call", steps: []step{on(fakeapi.VerbCreate, refuse(apierrors.NewInvalid(schema.GroupKind{}, "x", nil)))}, is: client.ErrInvalidCall},
+		{name: "a missing role is named", steps: []step{on(fakeapi.VerbCreate, noRole)}, says: "toolcell-agent to it in namespace agents"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			result, err := scripted(t, c.steps...).Run(t.Context(), client.Call{Tool: "python"})
@@ -78,7 +78,7 @@ func TestRunAgainstAnUnreliableServer(t *testing.T) {
 }
 
 func TestRunCancelsWhatNoManagerTakesUp(t *testing.T) {
-	c := scripted(t, accepted, dropped, unchanged, cancellation(t))
+	c := scripted(t, accepted, dropped, unchanged, cancellation)
 	c.ManagerTimeout = 0
 	if _, err := c.Run(t.Context(), client.Call{Tool: "python"}); !errors.Is(err, client.ErrNoManager) {
 		t.Fatalf("got %v", err)
@@ -90,9 +90,9 @@ func TestRunCancelsWhenTheContextEnds(t *testing.T) {
 		t.Run("during the "+during, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			steps := []step{accepted, {"WATCH", func(exchange) { cancel() }}, cancellation(t)}
+			steps := []step{accepted, on(fakeapi.VerbWatch, func(exchange) { cancel() }), cancellation}
 			if during == "POST" {
-				steps = []step{{"POST", func(x exchange) { cancel(); asStored(x) }}, cancellation(t)}
+				steps = []step{on(fakeapi.VerbCreate, func(exchange) { cancel() }, answer), cancellation}
 			}
 			last, err := scripted(t, steps...).Run(ctx, client.Call{Tool: "python"})
 			if !errors.Is(err, context.Canceled) || !strings.HasPrefix(last.Name, "python-") {
@@ -105,7 +105,7 @@ func TestRunCancelsWhenTheContextEnds(t *testing.T) {
 func TestInputArrivesExactlyAndIsDeletedAfterReading(t *testing.T) {
 	const raw = `{"z": 1.0, "a": 18446744073709551617, "n": null}`
 	for want, input := range map[string]any{raw: json.RawMessage(raw), `["<&>",9007199254740993]`: []any{"<&>", int64(1<<53 + 1)}} {
-		c := scripted(t, accepted, finishes, step{"DELETE", asStored})
+		c := scripted(t, accepted, finishes, on(fakeapi.VerbDelete, answer))
 		result, err := c.Run(t.Context(), client.Call{Tool: "f", Input: input, DeleteAfterReading: true})
 		if err != nil {
 			t.Fatal(err)
@@ -148,10 +148,8 @@ func TestBadCallsAreNotSent(t *testing.T) {
 }
 
 func TestWatchToolsOutlastsCredentialsThatAreRenewed(t *testing.T) {
-	listed := step{"GET", func(x exchange) {
-		x.send(map[string]string{"apiVersion": v1alpha1.GroupVersion.String(), "kind": "ToolList"})
-	}}
-	expired := step{"GET", refuse(apierrors.NewUnauthorized("expired"))}
+	listed := on(fakeapi.VerbList, answer)
+	expired := on(fakeapi.VerbList, refuse(apierrors.NewUnauthorized("expired")))
 	c := scripted(t, listed, dropped, expired, listed, dropped, expired, expired)
 	c.RetryTimeout = 0
 	lists := 0

@@ -1,71 +1,62 @@
 package client_test
 
 import (
-	"encoding/json"
-	"io"
 	"net/http"
-	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
-// exchange is one request to a scripted API server, which holds one execution.
+// exchange is one request of a script, whose store holds at most one execution.
 type exchange struct {
-	http.ResponseWriter
-	body   []byte
-	stored *v1alpha1.ToolExecution
+	*fakeapi.Exchange
+	t *testing.T
 }
 
-// step is the next request that the server expects, and its answer.
+// step is the next request that the server expects, and what happens on it.
 type step struct {
-	verb   string
-	answer func(exchange)
+	verb    fakeapi.Verb
+	actions []func(exchange)
 }
+
+func on(verb fakeapi.Verb, actions ...func(exchange)) step { return step{verb, actions} }
 
 // scripted returns a client whose requests must be exactly these steps.
 func scripted(t *testing.T, steps ...step) *client.Client {
 	t.Helper()
 	var lock sync.Mutex
-	var stored v1alpha1.ToolExecution
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	var created string
+	take := func(x *fakeapi.Exchange) (next step) {
 		lock.Lock()
 		defer lock.Unlock()
-		verb := r.Method
-		if r.URL.Query().Has("watch") {
-			verb = "WATCH"
+		if len(steps) == 0 || steps[0].verb != x.Verb {
+			t.Errorf("unexpected %s of %v, with %d steps left", x.Verb, x.Key, len(steps))
+			x.WriteHeader(http.StatusBadRequest)
+			return step{}
 		}
-		if len(steps) == 0 || steps[0].verb != verb {
-			t.Errorf("unexpected %s %s, with %d steps left", verb, r.URL, len(steps))
-			w.WriteHeader(http.StatusBadRequest)
-			return
-		}
-		next := steps[0]
-		steps = steps[1:]
-		body, _ := io.ReadAll(r.Body)
-		if verb == http.MethodPost {
-			var sent v1alpha1.ToolExecution
-			if err := json.Unmarshal(body, &sent); err != nil || (stored.Name != "" && sent.Name != stored.Name) {
-				t.Errorf("after %q, a create of %q: %v", stored.Name, sent.Name, err)
+		if x.Verb == fakeapi.VerbCreate {
+			if created != "" && x.Key.Name != created {
+				t.Errorf("after %q, a create of %q", created, x.Key.Name)
 			}
-			if stored.Name == "" {
-				stored = sent
-				stored.UID, stored.ResourceVersion = "first", "1"
-			}
+			created = x.Key.Name
 		}
-		w.Header().Set("Content-Type", "application/json")
-		next.answer(exchange{w, body, &stored})
-	}))
+		next, steps = steps[0], steps[1:]
+		return next
+	}
+	// Registered before the server's own, so that it runs once the server has closed.
 	t.Cleanup(func() {
-		if server.Close(); len(steps) > 0 {
-			t.Errorf("the client never sent %s", steps[0].verb)
+		if len(steps) > 0 {
+			t.Errorf("the client never sent its %s", steps[0].verb)
+		}
+	})
+	server := fakeapi.Serve(t, fakeapi.NewStore(), func(x *fakeapi.Exchange) {
+		for _, action := range take(x).actions {
+			action(exchange{x, t})
 		}
 	})
 	c, err := client.New(&rest.Config{Host: server.URL}, "agents")
@@ -75,39 +66,29 @@ func scripted(t *testing.T, steps ...step) *client.Client {
 	return c
 }
 
-func (x exchange) send(value any) { _ = json.NewEncoder(x).Encode(value) }
-
-func asStored(x exchange) { x.send(x.stored) }
-
-func hangUp(exchange) { panic(http.ErrAbortHandler) }
-
-func asFinished(x exchange) {
-	x.stored.ResourceVersion, x.stored.Status.Phase = "2", v1alpha1.PhaseSucceeded
-	asStored(x)
-}
-
-func asNamesake(x exchange) {
-	x.stored.UID, x.stored.Annotations = "second", nil
-	asFinished(x)
-}
-
-func statusOf(err *apierrors.StatusError) metav1.Status {
-	status := err.Status()
-	status.APIVersion, status.Kind = "v1", "Status"
-	return status
-}
-
-func refuse(err *apierrors.StatusError) func(exchange) {
-	return func(x exchange) {
-		x.WriteHeader(int(err.Status().Code))
-		x.send(statusOf(err))
+func (x exchange) check(_ fakeapi.Object, err error) {
+	if err != nil {
+		x.t.Error(err)
 	}
 }
 
-func watchEvent(kind string, object func(exchange)) step {
-	return step{"WATCH", func(x exchange) {
-		recorder := httptest.NewRecorder()
-		object(exchange{recorder, nil, x.stored})
-		x.send(map[string]any{"type": kind, "object": json.RawMessage(strings.TrimSpace(recorder.Body.String()))})
-	}}
+// succeeded is an execution under the request's name, with nothing else of the one that was sent.
+func (x exchange) succeeded() *v1alpha1.ToolExecution {
+	var e v1alpha1.ToolExecution
+	e.Namespace, e.Name, e.Status.Phase = x.Key.Namespace, x.Key.Name, v1alpha1.PhaseSucceeded
+	return &e
 }
+
+func answer(x exchange) { x.Answer() }
+
+func carryOut(x exchange) { x.check(x.CarryOut()) }
+
+func hangUp(x exchange) { x.HangUp() }
+
+func finish(x exchange) { x.check(x.Store.UpdateStatus(x.succeeded())) }
+
+func remove(x exchange) { x.check(nil, x.Store.Delete(x.Key, "", "")) }
+
+func createNamesake(x exchange) { x.check(x.Store.Create(x.succeeded())) }
+
+func refuse(err error) func(exchange) { return func(x exchange) { x.Refuse(err) } }

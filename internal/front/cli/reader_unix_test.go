@@ -28,6 +28,9 @@ func TestAReaderThatLeavesIsNoticedWithoutAWrite(t *testing.T) {
 		t.Run(args, func(t *testing.T) {
 			t.Parallel()
 			s := serve(t, running("first\n"))
+			if strings.HasPrefix(args, "logs") {
+				s.alreadyCalled()
+			}
 			plugin(t.Context(), t, s.url, Environment{Out: headOne(t)}, strings.Fields(args)...).failsWith(t, "its reader has gone")
 			if s.wasCancelled() != cancels {
 				t.Errorf("cancelled: %v, want %v", s.wasCancelled(), cancels)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 var terminal = Environment{OutIsTerminal: true, ErrIsTerminal: true}
@@ -121,7 +121,7 @@ func TestLogsSaysWhyThereAreNone(t *testing.T) {
 		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionStarted, Status: metav1.ConditionFalse}},
 	}
 	for _, args := range []string{"logs call", "logs -f call"} {
-		got := plugin(t.Context(), t, serve(t, refused).url, Environment{}, strings.Fields(args)...)
+		got := plugin(t.Context(), t, serve(t, refused).alreadyCalled().url, Environment{}, strings.Fields(args)...)
 		if got != (ending{0, "", "toolcell: the tool never ran: ToolNotFound\n"}) {
 			t.Errorf("%s: got %#v", args, got)
 		}
@@ -191,8 +191,7 @@ func TestAnAbandonedCallIsCancelled(t *testing.T) {
 func TestAClusterThatCannotServeIsExplained(t *testing.T) {
 	t.Parallel()
 	t.Run("it has no CRDs", func(t *testing.T) {
-		api := httptest.NewServer(http.NotFoundHandler())
-		defer api.Close()
+		api := fakeapi.Serve(t, fakeapi.NewStore(), func(x *fakeapi.Exchange) { http.NotFound(x, nil) })
 		for _, args := range []string{"run python", "tools", "logs a", "cancel a", "describe a", "mcp"} {
 			plugin(t.Context(), t, api.URL, Environment{}, strings.Fields(args)...).failsWith(t, "install Toolcell")
 		}

@@ -59,7 +59,7 @@ func TestSavedFilesStayInTheFolder(t *testing.T) {
 
 func TestFileNamesAreHarmlessOnATerminal(t *testing.T) {
 	t.Parallel()
-	s := serve(t, withFiles("a\x1b[2J\u009b\uffff"))
+	s := serve(t, withFiles("a\x1b[2J\u009b\uffff")).alreadyCalled()
 	for _, args := range [][]string{{"--save", t.TempDir()}, {"-o", "json"}, {"-o", "yaml"}} {
 		got := plugin(t.Context(), t, s.url, terminal, append([]string{"describe", "call"}, args...)...)
 		if all := got.stdout + got.stderr; got.code != 0 || !strings.Contains(all, "[2J") || strings.ContainsAny(all, "\x1b\u009b") {

@@ -2,25 +2,30 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 type status = v1alpha1.ToolExecutionStatus
 
-// server is an API server whose one execution goes through the given states, and ends Cancelled if it is patched.
+// server is an API server whose one execution, named call, goes through the given states, and ends Cancelled if it
+// is patched.
 type server struct {
-	url       string
-	created   chan v1alpha1.ToolExecution
-	cancelled chan struct{}
+	t       *testing.T
+	url     string
+	store   *fakeapi.Store
+	states  []status
+	created chan v1alpha1.ToolExecution
+	// advance lets the first watch play the states, unless a patch has come before it.
+	advance sync.Once
 }
 
 func serve(t *testing.T, states ...status) *server {
@@ -29,54 +34,47 @@ func serve(t *testing.T, states ...status) *server {
 
 // serveUntil is serve, with another state after the patch.
 func serveUntil(t *testing.T, afterPatch status, states ...status) *server {
-	s := &server{created: make(chan v1alpha1.ToolExecution, 1), cancelled: make(chan struct{})}
-	cancel := sync.OnceFunc(func() { close(s.cancelled) })
-	send := func(w http.ResponseWriter, state status, event bool) {
-		var object any = map[string]any{
-			"apiVersion": v1alpha1.GroupVersion.String(), "kind": "ToolExecution", "metadata": map[string]string{"name": "call"}, "status": state,
+	s := &server{t: t, store: fakeapi.NewStore(), states: states, created: make(chan v1alpha1.ToolExecution, 1)}
+	s.url = fakeapi.Serve(t, s.store, func(x *fakeapi.Exchange) {
+		switch x.Verb {
+		case fakeapi.VerbCreate:
+			e := x.Object.(*v1alpha1.ToolExecution)
+			s.created <- *e
+			e.Name, e.Status = "call", states[0]
+		case fakeapi.VerbWatch:
+			s.advance.Do(func() { s.write(states...) })
+		case fakeapi.VerbPatch:
+			s.advance.Do(func() {})
+			defer s.write(afterPatch)
 		}
-		if event {
-			object = map[string]any{"type": "MODIFIED", "object": object}
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(object)
-		w.(http.Flusher).Flush()
-	}
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.Method == http.MethodPost:
-			var e v1alpha1.ToolExecution
-			if err := json.NewDecoder(r.Body).Decode(&e); err != nil {
-				t.Error(err)
-			}
-			s.created <- e
-		case r.Method == http.MethodPatch:
-			cancel()
-		case r.URL.Query().Has("watch"):
-			for _, state := range states {
-				send(w, state, true)
-			}
-			select {
-			case <-s.cancelled:
-				send(w, afterPatch, true)
-			case <-r.Context().Done():
-			}
-			return
-		}
-		send(w, states[0], false)
-	}))
-	t.Cleanup(api.Close)
-	s.url = api.URL
+		x.Answer()
+	}).URL
 	return s
 }
 
-func (s *server) wasCancelled() bool {
-	select {
-	case <-s.cancelled:
-		return true
-	default:
-		return false
+func callIn(state status) *v1alpha1.ToolExecution {
+	return &v1alpha1.ToolExecution{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "call"}, Status: state}
+}
+
+// alreadyCalled creates the execution, for a command that only reads it.
+func (s *server) alreadyCalled() *server {
+	_, err := s.store.Create(callIn(s.states[0]))
+	must(s.t, err)
+	return s
+}
+
+func (s *server) write(states ...status) {
+	for _, state := range states {
+		if _, err := s.store.UpdateStatus(callIn(state)); err != nil {
+			s.t.Error(err)
+		}
 	}
+}
+
+func (s *server) wasCancelled() bool {
+	stored, err := s.store.Get(fakeapi.KeyOf(callIn(status{})))
+	must(s.t, err)
+	return stored.(*v1alpha1.ToolExecution).Spec.Cancel
 }
 
 type ending struct {

@@ -2,44 +2,42 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"net"
-	"net/http"
 	"net/http/httptest"
-	"sync"
+	"slices"
 	"testing"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 // cluster is a fake API server, with an MCP server on it and a client of that.
 type cluster struct {
-	mutex sync.Mutex
-	tools []v1alpha1.Tool
+	t     *testing.T
+	store *fakeapi.Store
 
-	edited, watching, cancelled, notified chan struct{}
-	calls                                 chan v1alpha1.ToolExecutionSpec
-	served                                chan error
-	session                               *sdk.ClientSession
-	wire                                  sdk.Connection
-	stop                                  context.CancelFunc
+	watching, cancelled, notified chan struct{}
+	calls                         chan v1alpha1.ToolExecutionSpec
+	served                        chan error
+	session                       *sdk.ClientSession
+	wire                          sdk.Connection
+	stop                          context.CancelFunc
 }
 
-func clientOf(t *testing.T, handler http.Handler) (*client.Client, *httptest.Server) {
+func clientOf(t *testing.T, api *httptest.Server) *client.Client {
 	t.Helper()
-	api := httptest.NewServer(handler)
-	t.Cleanup(api.Close)
 	c, err := client.New(&rest.Config{Host: api.URL}, "ns")
 	if err != nil {
 		t.Fatal(err)
 	}
 	c.RetryTimeout = 0
-	return c, api
+	return c
 }
 
 // start serves tools, each call of which has the given status at once.
@@ -47,40 +45,23 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 	t.Helper()
 	signal := func() chan struct{} { return make(chan struct{}, 16) }
 	f := &cluster{
-		tools: tools, edited: signal(), watching: signal(), cancelled: signal(), notified: signal(),
+		t: t, store: fakeapi.NewStore(), watching: signal(), cancelled: signal(), notified: signal(),
 		calls: make(chan v1alpha1.ToolExecutionSpec, 16), served: make(chan error, 1),
 	}
-	const base = "/apis/toolcell.dev/v1alpha1/namespaces/ns/"
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+base+"tools", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if r.URL.Query().Has("watch") {
-			select {
-			case <-f.edited:
-			case <-r.Context().Done():
-			}
-			return
+	f.setTools(tools...)
+	c := clientOf(t, fakeapi.Serve(t, f.store, func(x *fakeapi.Exchange) {
+		switch {
+		case x.Verb == fakeapi.VerbCreate:
+			execution := x.Object.(*v1alpha1.ToolExecution)
+			f.calls <- execution.Spec
+			execution.Status = status
+		case x.Verb == fakeapi.VerbWatch && x.Key.Kind == "ToolExecution":
+			f.watching <- struct{}{}
+		case x.Verb == fakeapi.VerbPatch:
+			f.cancelled <- struct{}{}
 		}
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		_ = json.NewEncoder(w).Encode(v1alpha1.ToolList{Items: f.tools})
-	})
-	mux.HandleFunc("POST "+base+"toolexecutions", func(w http.ResponseWriter, r *http.Request) {
-		var execution v1alpha1.ToolExecution
-		if err := json.NewDecoder(r.Body).Decode(&execution); err != nil {
-			t.Error(err)
-		}
-		f.calls <- execution.Spec
-		execution.Status = status
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(execution)
-	})
-	mux.HandleFunc("GET "+base+"toolexecutions", func(_ http.ResponseWriter, r *http.Request) {
-		f.watching <- struct{}{}
-		<-r.Context().Done()
-	})
-	mux.HandleFunc("PATCH "+base+"toolexecutions/", func(http.ResponseWriter, *http.Request) { f.cancelled <- struct{}{} })
-	c, _ := clientOf(t, mux)
+		x.Answer()
+	}))
 
 	ctx, stop := context.WithCancel(t.Context())
 	f.stop = stop
@@ -105,11 +86,27 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 // Connect hands out a connection that a test can close under the session, as a client that dies does.
 func (f *cluster) Connect(context.Context) (sdk.Connection, error) { return f.wire, nil }
 
+// setTools writes these Tools in order, and then deletes the others.
 func (f *cluster) setTools(tools ...v1alpha1.Tool) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	f.tools = tools
-	f.edited <- struct{}{}
+	f.t.Helper()
+	for _, tool := range tools {
+		tool.Namespace = "ns"
+		_, err := f.store.Update(&tool)
+		if apierrors.IsNotFound(err) {
+			_, err = f.store.Create(&tool)
+		}
+		if err != nil {
+			f.t.Fatal(err)
+		}
+	}
+	for _, stored := range f.store.List("Tool", "ns") {
+		if slices.ContainsFunc(tools, func(tool v1alpha1.Tool) bool { return tool.Name == stored.GetName() }) {
+			continue
+		}
+		if err := f.store.Delete(fakeapi.KeyOf(stored), "", ""); err != nil {
+			f.t.Fatal(err)
+		}
+	}
 }
 
 func (f *cluster) list(t *testing.T) []*sdk.Tool {

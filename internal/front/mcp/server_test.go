@@ -13,8 +13,11 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
 func function(name, input, output string) (tool v1alpha1.Tool) {
@@ -287,12 +290,11 @@ func TestCancellation(t *testing.T) {
 }
 
 func TestStartupErrorsNameTheRemedy(t *testing.T) {
-	for remedy, code := range map[string]int{"install Toolcell": 404, "toolcell-agent": 403, "renew": 401, "--context": 0} {
-		c, api := clientOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(code)
-			_ = json.NewEncoder(w).Encode(object{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": "it cannot list resource tools"})
-		}))
+	for remedy, code := range map[string]int32{"install Toolcell": 404, "toolcell-agent": 403, "renew": 401, "--context": 0} {
+		api := fakeapi.Serve(t, fakeapi.NewStore(), func(x *fakeapi.Exchange) {
+			x.Refuse(&apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Message: "it cannot list resource tools"}})
+		})
+		c := clientOf(t, api)
 		if code == 0 {
 			api.Close()
 		}
