@@ -131,18 +131,33 @@ func TestSealFailsUnderASecondPolicy(t *testing.T) {
 	})
 }
 
-func TestSealThatBreaksKillsTheToolWithoutTheManager(t *testing.T) {
-	s := newSealScene(t)
-	running := s.ns.Hold(t, s.networked("running", harness.ShellHold))
+// The two cases share one outage of the manager, each in a namespace of its own.
+func TestSealThatBreaksWithoutAManager(t *testing.T) {
+	outward, inward := newSealScene(t), newSealScene(t)
+	killed := outward.ns.Hold(t, outward.networked("running", harness.ShellHold))
+	exposed := inward.ns.Hold(t, inward.networked("running", harness.ShellHold+"echo done"))
 	resume := harness.StopManagers(t)
-	if allEnded(s.witness.await(t, started("running"))) == nil {
+	if allEnded(outward.witness.await(t, started("running"))) == nil {
 		t.Fatal("the tool ended before its seal was broken")
 	}
 
-	s.allowAllEgress(t)
-	s.witness.await(t, allEnded)
+	outward.allowAllEgress(t)
+	inward.ns.Kubectl(t, "patch", "networkpolicy", "toolcell-deny-all", "--type=merge", "-p", `{"spec": {"ingress": [{}]}}`)
+	inward.ns.Kubectl(t, "delete", "networkpolicy", "toolcell-allow-proxy")
+	inward.witness.await(t, started("running"))
+	exposed.LetGo(t)
+	inward.witness.await(t, allEnded)
+	outward.witness.await(t, allEnded)
 	resume()
-	harness.Expect(t, s.ns.Wait(t, running.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).Condition("Started", "True")
+
+	t.Run("the runner kills a tool that has a way out", func(t *testing.T) {
+		harness.Expect(t, outward.ns.Wait(t, killed.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).Condition("Started", "True")
+	})
+	// The runner's own check sees no way in, so only the next leader can tell.
+	t.Run("a call that was exposed does not complete", func(t *testing.T) {
+		harness.Expect(t, inward.ns.Wait(t, exposed.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).MessageHas("toolcell-deny-all").Stdout("done\n")
+		inward.ns.Kubectl(t, "wait", "networkpolicy/toolcell-allow-proxy", "--for=create", "--timeout=2m")
+	})
 }
 
 func TestSealHoldsThroughARollingRestartOfTheProxy(t *testing.T) {
@@ -153,19 +168,4 @@ func TestSealHoldsThroughARollingRestartOfTheProxy(t *testing.T) {
 		metav1.SetMetaDataAnnotation(&spec.Template.ObjectMeta, "toolcell.dev/restarted-by", s.ns.Name)
 	})
 	harness.Expect(t, running.Release(t)).Completed().Stdout(harness.NeighbourGreeting + harness.NeighbourGreeting)
-}
-
-// The runner's own check sees no way in, so only the next leader can tell.
-func TestCallThatWasExposedWithoutAManagerDoesNotComplete(t *testing.T) {
-	s := newSealScene(t)
-	running := s.ns.Hold(t, s.networked("running", harness.ShellHold+"echo done"))
-	resume := harness.StopManagers(t)
-	s.ns.Kubectl(t, "patch", "networkpolicy", "toolcell-deny-all", "--type=merge", "-p", `{"spec": {"ingress": [{}]}}`)
-	s.ns.Kubectl(t, "delete", "networkpolicy", "toolcell-allow-proxy")
-	s.witness.await(t, started("running"))
-	running.LetGo(t)
-	s.witness.await(t, allEnded)
-	resume()
-	harness.Expect(t, s.ns.Wait(t, running.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).MessageHas("toolcell-deny-all").Stdout("done\n")
-	s.ns.Kubectl(t, "wait", "networkpolicy/toolcell-allow-proxy", "--for=create", "--timeout=2m")
 }
