@@ -22,16 +22,16 @@ func TestTimeoutHoldsWithoutAManager(t *testing.T) {
 	// The slack is far less than the next bound, the minute that a runner waits before it exits.
 	const timeout, slack = 10, 5
 	ns := harness.NewNamespace(t)
-	w := newWitness(t, ns)
-	name := ns.Create(t, harness.Shell(w.announcement("loop")+"trap '' TERM; echo before\n"+
+	w := ns.Witness(t)
+	name := ns.Create(t, harness.Shell(w.Announcement("loop")+"trap '' TERM; echo before\n"+
 		"until [ -e /tmp/alone ]; do sleep 0.1; done; echo alone\nwhile :; do sleep 0.1; done").Timeout(timeout))
 	pod := ns.WaitRunning(t, name).Status.Receipt.PodName
-	w.await(t, started("loop"))
+	w.Await(t, started("loop"))
 
 	resume := harness.StopManagers(t)
 	ns.Kubectl(t, "exec", pod, "--", "touch", "/tmp/alone")
-	loop := w.await(t, allEnded)["loop"]
-	if lived := loop.ends[0] - loop.starts[0]; lived < timeout-slack || lived > timeout+slack {
+	loop := w.Await(t, allEnded)["loop"]
+	if lived := loop.Ends[0] - loop.Starts[0]; lived < timeout-slack || lived > timeout+slack {
 		t.Errorf("the loop lived %.1f s, with a timeout of %d s", lived, timeout)
 	} else {
 		t.Logf("the loop lived %.2f s", lived)

@@ -19,14 +19,14 @@ import (
 // sealScene is a namespace whose tools may fetch from a neighbour through the proxy.
 type sealScene struct {
 	ns        *harness.Namespace
-	witness   *witness
+	witness   *harness.Witness
 	neighbour *harness.Neighbour
 }
 
 func newSealScene(t *testing.T) *sealScene {
 	t.Helper()
 	ns := harness.NewNamespace(t)
-	s := &sealScene{ns: ns, witness: newWitness(t, ns), neighbour: ns.Neighbour(t)}
+	s := &sealScene{ns: ns, witness: ns.Witness(t), neighbour: ns.Neighbour(t)}
 	ip, _, _ := net.SplitHostPort(s.neighbour.Address)
 	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{s.neighbour.Address}, PrivateCIDRs: []string{ip + "/32"}}})
 	return s
@@ -37,7 +37,7 @@ func (s *sealScene) fetch(path string) string {
 }
 
 func (s *sealScene) networked(marker, script string) *harness.Builder {
-	call := harness.Shell(s.witness.announcement(marker) + script)
+	call := harness.Shell(s.witness.Announcement(marker) + script)
 	call.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{s.neighbour.Address}}
 	return call
 }
@@ -46,11 +46,11 @@ func (s *sealScene) networked(marker, script string) *harness.Builder {
 func (s *sealScene) expectRefusal(t *testing.T, reason v1alpha1.Reason, message string) {
 	t.Helper()
 	refused := s.ns.Create(t, s.networked("refused", s.fetch("/refused")))
-	offline := s.ns.Create(t, harness.Shell(s.witness.announcement("offline")+s.fetch("/offline")))
+	offline := s.ns.Create(t, harness.Shell(s.witness.Announcement("offline")+s.fetch("/offline")))
 	harness.Expect(t, s.ns.Wait(t, offline)).Failed(v1alpha1.ReasonNonZeroExit).Stdout("").StderrHas("Permission denied")
 	harness.Expect(t, s.ns.Wait(t, refused)).Failed(reason).MessageHas(message).Condition("Started", "False")
 
-	if seen := s.witness.await(t, started("offline")); len(seen["refused"].starts) != 0 {
+	if seen := s.witness.Await(t, started("offline")); len(seen["refused"].Starts) != 0 {
 		t.Error("the witness saw the refused tool start")
 	}
 	if got := s.neighbour.Requests(t); slices.Contains(got, "/refused") || slices.Contains(got, "/offline") {
@@ -123,8 +123,8 @@ func TestSealFailsUnderASecondPolicy(t *testing.T) {
 	t.Run("a running tool is killed", func(t *testing.T) {
 		// The message is the manager's or the runner's, whichever notices first.
 		harness.Expect(t, s.ns.Wait(t, running.Execution.Name)).Failed(v1alpha1.ReasonNetworkNotIsolated).Condition("Started", "True")
-		s.witness.await(t, started("running"))
-		s.witness.await(t, allEnded)
+		s.witness.Await(t, started("running"))
+		s.witness.Await(t, allEnded)
 	})
 	t.Run("a new tool never starts, and the policy is named", func(t *testing.T) {
 		s.expectRefusal(t, v1alpha1.ReasonNetworkNotIsolated, `"open-door"`)
@@ -137,17 +137,17 @@ func TestSealThatBreaksWithoutAManager(t *testing.T) {
 	killed := outward.ns.Hold(t, outward.networked("running", harness.ShellHold))
 	exposed := inward.ns.Hold(t, inward.networked("running", harness.ShellHold+"echo done"))
 	resume := harness.StopManagers(t)
-	if allEnded(outward.witness.await(t, started("running"))) == nil {
+	if allEnded(outward.witness.Await(t, started("running"))) == nil {
 		t.Fatal("the tool ended before its seal was broken")
 	}
 
 	outward.allowAllEgress(t)
 	inward.ns.Kubectl(t, "patch", "networkpolicy", "toolcell-deny-all", "--type=merge", "-p", `{"spec": {"ingress": [{}]}}`)
 	inward.ns.Kubectl(t, "delete", "networkpolicy", "toolcell-allow-proxy")
-	inward.witness.await(t, started("running"))
+	inward.witness.Await(t, started("running"))
 	exposed.LetGo(t)
-	inward.witness.await(t, allEnded)
-	outward.witness.await(t, allEnded)
+	inward.witness.Await(t, allEnded)
+	outward.witness.Await(t, allEnded)
 	resume()
 
 	t.Run("the runner kills a tool that has a way out", func(t *testing.T) {

@@ -50,7 +50,7 @@ type call struct {
 // storm is a run of executions among faults.
 type storm struct {
 	ns       *harness.Namespace
-	witness  *witness
+	witness  *harness.Witness
 	random   *rand.Rand
 	builders []func(string) *harness.Builder
 	calls    []call
@@ -59,7 +59,7 @@ type storm struct {
 
 func TestPromisesHoldAmongFaults(t *testing.T) {
 	ns := harness.NewNamespace(t)
-	s := &storm{ns: ns, witness: newWitness(t, ns), random: rand.New(rand.NewPCG(*seed, 0)), deleted: map[types.UID]bool{}}
+	s := &storm{ns: ns, witness: ns.Witness(t), random: rand.New(rand.NewPCG(*seed, 0)), deleted: map[types.UID]bool{}}
 	for _, prepare := range sources {
 		s.builders = append(s.builders, prepare(t, ns))
 	}
@@ -83,7 +83,7 @@ func TestPromisesHoldAmongFaults(t *testing.T) {
 		for len(s.calls) < *executions*(i+1)/len(schedule) {
 			s.create(t, len(s.calls), s.random.IntN(4), s.random.IntN(8) == 0)
 		}
-		s.witness.await(t, started(first))
+		s.witness.Await(t, started(first))
 		t.Logf("seed %d, after %d executions: %s", *seed, len(s.calls), f.name)
 		f.inject()
 	}
@@ -94,17 +94,19 @@ func TestPromisesHoldAmongFaults(t *testing.T) {
 	}
 	// The witness's log is in order, so once it shows this start it shows all the others. The namespace's
 	// clean-up checks that no Pod is left.
-	harness.Expect(t, ns.Run(t, harness.Shell(s.witness.announcement("last")))).Completed()
-	seen := s.witness.await(t, func(seen map[string]sighting) error { return errors.Join(started("last")(seen), allEnded(seen)) })
+	harness.Expect(t, ns.Run(t, harness.Shell(s.witness.Announcement("last")))).Completed()
+	seen := s.witness.Await(t, func(seen map[string]harness.Sighting) error {
+		return errors.Join(started("last")(seen), allEnded(seen))
+	})
 
 	outcomes, starts := map[string]int{}, map[v1alpha1.Start]int{}
 	for i, c := range s.calls {
 		status := &finished[i].Status
-		outcomes[fmt.Sprintf("%s/Started=%s/seen=%d", status.Reason, startedCondition(status), len(seen[c.name].starts))]++
+		outcomes[fmt.Sprintf("%s/Started=%s/seen=%d", status.Reason, startedCondition(status), len(seen[c.name].Starts))]++
 		if status.Receipt != nil {
 			starts[status.Receipt.Start]++
 		}
-		if err := s.judge(c, status, len(seen[c.name].starts)); err != nil {
+		if err := s.judge(c, status, len(seen[c.name].Starts)); err != nil {
 			t.Errorf("%s is %s (%s): %v", c.name, status.Reason, status.Message, err)
 		}
 	}
@@ -121,7 +123,7 @@ func TestPromisesHoldAmongFaults(t *testing.T) {
 func (s *storm) create(t *testing.T, source, seconds int, cancel bool) string {
 	t.Helper()
 	c := call{name: fmt.Sprintf("call-%d", len(s.calls)), cancelled: cancel}
-	script := s.witness.announcement(c.name)
+	script := s.witness.Announcement(c.name)
 	for step := range 2*seconds + 1 {
 		lines := 1 + s.random.IntN(400)
 		script += fmt.Sprintf("seq %d; printf 'é\\t%s %d' >&2; sleep 0.5\n", lines, c.name, step)
