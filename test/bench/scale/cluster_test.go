@@ -54,6 +54,9 @@ func startCluster(b *testing.B) *cluster {
 	environment := &envtest.Environment{
 		CRDDirectoryPaths: []string{"../../../config/crd/bases"}, ErrorIfCRDPathMissing: true, UseExistingCluster: new(false),
 	}
+	// Nothing compacts etcd during a run, and each write of a large call's status stores the call again.
+	environment.ControlPlane.Etcd = &envtest.Etcd{}
+	environment.ControlPlane.Etcd.Configure().Set("quota-backend-bytes", fmt.Sprint(8<<30))
 	config, err := environment.Start()
 	if err != nil {
 		b.Fatalf("the test API server (make bench-scale sets it up): %v", err)
@@ -89,10 +92,16 @@ func (c *cluster) executeOne(ctx context.Context, name string) error {
 	if err := yaml.UnmarshalStrict([]byte(call), execution); err != nil {
 		return err
 	}
+	return c.run(ctx, execution)
+}
+
+// run creates an execution, and returns once it has succeeded with the runner's output.
+func (c *cluster) run(ctx context.Context, execution *v1alpha1.ToolExecution) error {
 	if err := c.api.Create(ctx, execution); err != nil {
 		return err
 	}
-	changes, err := c.api.Watch(ctx, &v1alpha1.ToolExecutionList{}, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name},
+	name := execution.Name
+	changes, err := c.api.Watch(ctx, &v1alpha1.ToolExecutionList{}, client.InNamespace(execution.Namespace), client.MatchingFields{"metadata.name": name},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: execution.ResourceVersion}})
 	if err != nil {
 		return err
@@ -100,7 +109,7 @@ func (c *cluster) executeOne(ctx context.Context, name string) error {
 	defer changes.Stop()
 	for change := range changes.ResultChan() {
 		if changed, ok := change.Object.(*v1alpha1.ToolExecution); ok {
-			if execution = changed; execution.Status.Finished() {
+			if *execution = *changed; execution.Status.Finished() {
 				break
 			}
 		}

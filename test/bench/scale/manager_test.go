@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +18,12 @@ type manager struct {
 	stop    func()
 }
 
+var prebuilt = flag.String("manager", "", "the absolute path of a manager to measure (default this tree's, built)")
+
 func buildManager(b *testing.B) string {
+	if *prebuilt != "" {
+		return *prebuilt
+	}
 	binary := filepath.Join(b.TempDir(), "manager")
 	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "../../../cmd/manager").CombinedOutput(); err != nil {
 		b.Fatalf("building the manager: %v\n%s", err, out)

@@ -12,6 +12,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -40,6 +41,9 @@ var output = func() (text []byte) {
 	return text[:outputBytes]
 }()
 
+// stuckImage keeps a Pod pending, so that its call holds a slot for as long as a benchmark lasts.
+const stuckImage = "toolcell.local/stuck:dev"
+
 // node stands in for the scheduler, a kubelet and the runners. The manager reaches the API server through it,
 // so that it can answer each attach itself.
 type node struct {
@@ -51,6 +55,8 @@ type node struct {
 	noWatchList atomic.Bool
 	// lists counts the plain lists of executions.
 	lists atomic.Int64
+	// requests counts all that the manager asks of the API server, and podCreations its attempts to create a Pod.
+	requests, podCreations atomic.Int64
 }
 
 func startNode(b *testing.B, cluster *cluster) *node {
@@ -103,10 +109,17 @@ func (n *node) routes(b *testing.B, config *rest.Config) http.Handler {
 		}
 		proxy.ServeHTTP(w, r)
 	})
-	return routes
+	routes.HandleFunc("POST /api/v1/namespaces/{namespace}/pods", func(w http.ResponseWriter, r *http.Request) {
+		n.podCreations.Add(1)
+		proxy.ServeHTTP(w, r)
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n.requests.Add(1)
+		routes.ServeHTTP(w, r)
+	})
 }
 
-// syncPod starts a new Pod at once, and removes one that is being deleted.
+// syncPod starts a new Pod at once, unless it has stuckImage, and removes one that is being deleted.
 func (n *node) syncPod(ctx context.Context, change watch.Event) error {
 	pod, ok := change.Object.(*corev1.Pod)
 	switch {
@@ -114,7 +127,7 @@ func (n *node) syncPod(ctx context.Context, change watch.Event) error {
 		return fmt.Errorf("the watch failed: %v", change.Object)
 	case change.Type == watch.Modified && pod.DeletionTimestamp != nil:
 		return n.api.Delete(ctx, pod, client.GracePeriodSeconds(0))
-	case change.Type != watch.Added:
+	case change.Type != watch.Added || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == stuckImage }):
 		return nil
 	}
 	n.uids.Store(pod.Name, string(pod.UID))
@@ -124,6 +137,7 @@ func (n *node) syncPod(ctx context.Context, change watch.Event) error {
 	}
 	pending := pod.DeepCopy()
 	pod.Status.Phase = corev1.PodRunning
+	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
 		Name: sandboxpod.Container, Ready: true, ContainerID: "simulated://" + string(pod.UID),
 		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
