@@ -15,13 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/controllers/execution"
+	"github.com/toolcell/toolcell/controllers/keys"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // pageSize is how many executions the manager holds untrimmed while it lists them.
 const pageSize = 50
 
-// CacheOptions keep the manager's memory in proportion to the work in progress, and not to the results stored.
+// CacheOptions keep the manager's memory in proportion to the calls that run, and not to those that wait or have finished.
 // own is the manager's namespace, and served those that it serves, or empty for all.
 func CacheOptions(own string, served []string) (cache.Options, error) {
 	sandboxes, err := labels.NewRequirement(sandboxpod.Label, selection.Exists, nil)
@@ -44,10 +46,10 @@ func CacheOptions(own string, served []string) (cache.Options, error) {
 		NewInformer:       newInformer,
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:             {Label: labels.NewSelector().Add(*sandboxes)},
-			&v1alpha1.ToolExecution{}: {Transform: trimFinished},
+			&v1alpha1.ToolExecution{}: {Transform: trimExecution},
 			&corev1.Service{}:         only(sandboxpod.ProxyName),
-			&corev1.Secret{}:          only(signingKeysName),
-			&corev1.ConfigMap{}:       only(publicKeysName),
+			&corev1.Secret{}:          only(keys.SecretName),
+			&corev1.ConfigMap{}:       only(keys.ConfigMapName),
 		},
 	}, nil
 }
@@ -76,7 +78,7 @@ func listTrimmed(ctx context.Context, executions toolscache.ListerWithContext) (
 		}
 		page := list.(*v1alpha1.ToolExecutionList)
 		for i := range page.Items {
-			all.Items = append(all.Items, *trimmed(&page.Items[i]))
+			all.Items = append(all.Items, *execution.Trim(&page.Items[i]))
 		}
 		if all.ListMeta = page.ListMeta; all.Continue == "" {
 			return all, nil
@@ -84,25 +86,9 @@ func listTrimmed(ctx context.Context, executions toolscache.ListerWithContext) (
 	}
 }
 
-// trimFinished is trimmed, as a transform.
-func trimFinished(object any) (any, error) {
+func trimExecution(object any) (any, error) {
 	if e, ok := object.(*v1alpha1.ToolExecution); ok {
-		return trimmed(e), nil
+		return execution.Trim(e), nil
 	}
 	return object, nil
-}
-
-// trimmed keeps of a finished execution only what its expiry needs.
-func trimmed(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
-	if !e.Status.Finished() {
-		return e
-	}
-	return &v1alpha1.ToolExecution{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: e.Namespace, Name: e.Name, UID: e.UID, ResourceVersion: e.ResourceVersion,
-			CreationTimestamp: e.CreationTimestamp, DeletionTimestamp: e.DeletionTimestamp,
-		},
-		Spec:   v1alpha1.ToolExecutionSpec{TTLSecondsAfterFinished: e.Spec.TTLSecondsAfterFinished},
-		Status: v1alpha1.ToolExecutionStatus{Phase: e.Status.Phase, CompletionTime: e.Status.CompletionTime},
-	}
 }

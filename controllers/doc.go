@@ -1,5 +1,4 @@
-// Package controllers holds the reconcilers. Each observes, decides without I/O, and then acts.
-//
-// Nothing here is safe because a cache was fresh or a leader was alone. A job is sent only after a commit under an
-// optimistic lock, and only to the runner instance that the commit names. TestSimulation guards this.
+// Package controllers puts the manager together: one controller for each kind, in the packages below, and the parts of
+// internal/manager that they share. set.go joins them, and manager.go gives them to controller-runtime. The simulation
+// drives the same Set in that library's place.
 package controllers

@@ -55,6 +55,9 @@ const (
 	ReasonStartTimedOut      Reason = "StartTimedOut"
 )
 
+// ReasonRunnerUnreachable, in a Tool's conditions, means that the manager cannot attach to a warm Pod that runs.
+const ReasonRunnerUnreachable Reason = "RunnerUnreachable"
+
 // ReasonLost means that the Pod vanished after the call was sent. It may have run, and is not run again.
 const ReasonLost Reason = "Lost"
 

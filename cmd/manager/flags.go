@@ -44,7 +44,7 @@ func (f *flags) bind(set *flag.FlagSet) {
 	set.BoolVar(&f.kubeletCheck, "seal-kubelet-check", true, "count a Pod as sealed only if its node's kubelet port is closed to it; some CNIs never close it")
 	set.UintVar(&f.kubeletPort, "kubelet-port", 10250, "the port that the nodes' kubelets listen on")
 	set.DurationVar(&s.WarmLifetime, "warm-lifetime", time.Hour, "how long a warm Pod may wait for a call before it has been replaced")
-	set.IntVar(&f.maxStarting, "max-starting", 16, "how many executions' Pods may be starting at once")
+	set.IntVar(&f.maxStarting, "max-starting", 16, "how many sandbox Pods, for calls and for pools, may be starting at once")
 	set.StringVar(&s.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
 	set.Func("namespaces", "comma-separated namespaces to serve (default all)", list(&f.namespaces))
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8443", "address of /metrics, over HTTPS and behind Kubernetes authorisation, or 0 for none")

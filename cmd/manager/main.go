@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -90,21 +89,17 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 	defer flush(traces)
-	cluster := controllers.Cluster{
-		Telemetry:  telemetry.New(metrics.Registry, traces),
-		Namespaces: f.namespaces,
-		Client:     manager.GetClient(),
-		Live:       manager.GetAPIReader(),
-		Links:      link.New(ctx, link.APIServer{Config: config, Core: clientset.CoreV1()}),
-		Clock:      clock.RealClock{},
-		Settings:   f.settings,
-	}.WithPools()
-	keys := &controllers.Keys{Cluster: cluster}
 	if err := errors.Join(
-		keys.SetupWithManager(manager),
-		controllers.NewExecutionReconciler(cluster, keys, manager.GetEventRecorder("toolcell"), f.maxStarting).SetupWithManager(ctx, manager),
-		(&controllers.ToolReconciler{Cluster: cluster}).SetupWithManager(manager),
-		(&controllers.PolicyRestorer{Cluster: cluster}).SetupWithManager(manager),
+		controllers.AddToManager(ctx, manager, controllers.Config{
+			Client:      manager.GetClient(),
+			Live:        manager.GetAPIReader(),
+			Transport:   link.APIServer{Config: config, Core: clientset.CoreV1()},
+			Telemetry:   telemetry.New(metrics.Registry, traces),
+			Recorder:    manager.GetEventRecorder("toolcell"),
+			Settings:    f.settings,
+			Namespaces:  f.namespaces,
+			MaxStarting: f.maxStarting,
+		}),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("cache", cacheSynced(manager)),
 	); err != nil {

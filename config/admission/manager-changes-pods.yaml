@@ -12,7 +12,10 @@ spec:
   - name: by-the-manager
     expression: request.userInfo.username == 'system:serviceaccount:toolcell-system:toolcell-manager'
   validations:
-  - expression: oldObject.metadata.name.matches('^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$') && 'toolcell.dev/sandbox' in oldObject.metadata.?labels.orValue({})
+  # A Pod that has lost its label must still be deleted. toolcell-reserved-names makes the name enough.
+  - expression: >-
+      oldObject.metadata.name.matches('^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$') &&
+      (request.operation == 'DELETE' || 'toolcell.dev/sandbox' in oldObject.metadata.?labels.orValue({}))
     message: the manager may change and delete only sandbox Pods
     reason: Forbidden
   - expression: >-

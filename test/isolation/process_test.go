@@ -47,7 +47,7 @@ func TestToolNeitherStopsTheRunnerNorSpeaksForIt(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
 	var forged strings.Builder
-	if err := wire.WriteFrame(&forged, wire.Frame{Instance: "forged", Seq: 1, End: &wire.End{Started: true}}); err != nil {
+	if err := wire.WriteFrame(&forged, wire.Frame{Instance: "forged", JobID: "forged", Seq: 1, End: &wire.End{Started: true}}); err != nil {
 		t.Fatal(err)
 	}
 	frames := 0

@@ -2203,7 +2203,7 @@ spec:
       - pods
   validations:
   - expression: oldObject.metadata.name.matches('^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$')
-      && 'toolcell.dev/sandbox' in oldObject.metadata.?labels.orValue({})
+      && (request.operation == 'DELETE' || 'toolcell.dev/sandbox' in oldObject.metadata.?labels.orValue({}))
     message: the manager may change and delete only sandbox Pods
     reason: Forbidden
   - expression: |-

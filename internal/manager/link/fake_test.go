@@ -19,6 +19,8 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
+const jobID = "job-1"
+
 var pod = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a", UID: "pod-1"}}
 
 // fake is a Transport to a runner that answers with its state, and otherwise says what the test tells it to.
@@ -35,13 +37,16 @@ type fake struct {
 	seq               int64
 	log               bytes.Buffer
 	orders            []wire.Order
+	attaches          int
+	// silent has the current attach carry nothing in either direction, and frozen every attach.
+	silent, frozen bool
 }
 
 // simulate runs a test on a fake clock. It fails if a goroutine outlives the links' context.
 func simulate(t *testing.T, test func(*testing.T, *fake)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fake{t: t, instance: "one", podUID: string(pod.UID), wakes: make(chan struct{}, 1)}
-		f.Links = link.New(t.Context(), f)
+		f.Links = link.New(t.Context(), f, f.wake)
 		test(t, f)
 	})
 }
@@ -57,7 +62,8 @@ func (f *fake) Attach(ctx context.Context, _ types.NamespacedName, stdin io.Read
 	defer cancel()
 	f.with(func() {
 		if err = f.attachErr; err == nil {
-			f.attached, f.detach = stdout, cancel
+			f.attached, f.detach, f.silent = stdout, cancel, f.frozen
+			f.attaches++
 		}
 	})
 	if err != nil {
@@ -65,22 +71,32 @@ func (f *fake) Attach(ctx context.Context, _ types.NamespacedName, stdin io.Read
 	}
 	go func() {
 		for order := range wire.Orders(stdin) {
-			var answer *wire.Frame
-			f.with(func() {
-				if order.Instance == f.instance {
-					f.orders = append(f.orders, order)
-				} else {
-					answer = &wire.Frame{Instance: f.instance, State: &wire.State{PodUID: f.podUID, LastSeq: f.seq}}
-				}
-			})
-			if answer != nil {
-				_ = wire.WriteFrame(stdout, *answer) // The attach may have ended.
+			var answer bytes.Buffer
+			f.with(func() { f.answer(order, &answer) })
+			if answer.Len() > 0 {
+				_, _ = answer.WriteTo(stdout) // The attach may have ended.
 			}
 		}
 	}()
 	<-ctx.Done()
 	f.with(func() { f.attached = nil })
 	return errors.New("connection reset")
+}
+
+func (f *fake) answer(order wire.Order, to *bytes.Buffer) {
+	switch {
+	case f.silent:
+	case order.Instance != f.instance:
+		state := wire.State{PodUID: f.podUID}
+		if f.seq > 0 {
+			state.Jobs = []wire.JobState{{ID: jobID, LastSeq: f.seq}}
+		}
+		_ = wire.WriteFrame(to, wire.Frame{Instance: f.instance, State: &state})
+	case order.Ping:
+		_ = wire.WriteHeartbeat(to)
+	default:
+		f.orders = append(f.orders, order)
+	}
 }
 
 func (f *fake) Log(_ context.Context, _ types.NamespacedName, to io.Writer) (err error) {
@@ -101,12 +117,15 @@ func (f *fake) emit(r route, frames ...wire.Frame) {
 	for _, frame := range frames {
 		w := io.Discard
 		f.with(func() {
-			f.seq++
-			frame.Seq, frame.Instance = f.seq, cmp.Or(frame.Instance, f.instance)
+			frame.Instance, frame.JobID = cmp.Or(frame.Instance, f.instance), cmp.Or(frame.JobID, jobID)
+			if frame.Declined == "" && frame.JobID == jobID {
+				f.seq++
+				frame.Seq = f.seq
+			}
 			if r.log {
 				_ = wire.WriteFrame(&f.log, frame)
 			}
-			if r.attach && f.attached != nil {
+			if r.attach && f.attached != nil && !f.silent {
 				w = f.attached
 			}
 		})
@@ -114,27 +133,34 @@ func (f *fake) emit(r route, frames ...wire.Frame) {
 	}
 }
 
-func (f *fake) follow(want link.Want) {
-	want.Wake = func() {
-		select {
-		case f.wakes <- struct{}{}:
-		default:
-		}
+func (f *fake) wake(types.UID) {
+	select {
+	case f.wakes <- struct{}{}:
+	default:
 	}
-	f.Follow(pod, want)
 }
+
+// follow asks about the job, of whichever runner answers.
+func (f *fake) follow(want link.JobWant) { f.followCommitted("", want) }
+
+func (f *fake) followCommitted(instance string, want link.JobWant) {
+	want.ID = jobID
+	f.Follow(pod, link.Want{Instance: instance, Job: want})
+}
+
+func (f *fake) view() link.View { return f.View(pod.UID, jobID) }
 
 // await looks at the view only when woken, as a reconciler does.
 func (f *fake) await(holds func(link.View) bool) link.View {
 	f.t.Helper()
 	for timeout := time.After(45 * time.Second); ; {
-		if view := f.View(pod.UID); holds(view) {
+		if view := f.view(); holds(view) {
 			return view
 		}
 		select {
 		case <-f.wakes:
 		case <-timeout:
-			f.t.Fatalf("the view stays %+v", f.View(pod.UID))
+			f.t.Fatalf("the view stays %+v", f.view())
 		}
 	}
 }

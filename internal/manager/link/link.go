@@ -12,42 +12,45 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// maxFrameBytes bounds what one runner can make the manager hold. An honest one stays under it.
-const maxFrameBytes = 10 << 20
-
-// link is the state of one Pod's link. The goroutines that feed it are in run.go.
+// link is the state of one Pod's link. The goroutines that feed it are in attach.go, heartbeat.go and log.go.
 type link struct {
 	transport Transport
 	pod       types.NamespacedName
 	uid       types.UID
-	// orders and gaps tell the writer and the log reader to look again.
-	orders, gaps chan struct{}
-	closed       chan struct{}
-	closeOnce    sync.Once
+	changed   func(types.UID)
+	// Each of these tells one goroutine to look again: the writer of orders, the reader of the log, and the heartbeat.
+	ordersDue, logDue, pinged chan struct{}
+	closed                    chan struct{}
+	closeOnce                 sync.Once
 
 	mu    sync.Mutex
-	want  Want
 	known View
-	// seen holds the sequence numbers that have arrived, and last the highest that is known to exist.
-	seen      map[int64]bool
-	last      int64
-	bytes     int
-	end       *wire.Frame
-	gapsFinal bool
-	checking  bool // The runner has begun the seal check.
-	gone      bool
+	jobs  []*job
+	// version is the runner's protocol, or 0 until it has answered.
+	version int
+	seal    *wire.SealOrder
+	// checkingSeal says that the runner has begun the check.
+	checkingSeal bool
+	// stateStale says that the runner has a job whose progress the link has not kept track of.
+	stateStale bool
+
+	// heard is when the runner last sent anything, and asked when it was first asked for an answer after that.
+	heard, asked time.Time
+	pingDue      bool
+	late         bool
 }
 
-func newLink(transport Transport, pod *corev1.Pod) *link {
+func newLink(transport Transport, pod *corev1.Pod, changed func(types.UID)) *link {
 	return &link{
 		transport: transport,
 		pod:       types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name},
 		uid:       pod.UID,
-		orders:    make(chan struct{}, 1),
-		gaps:      make(chan struct{}, 1),
+		changed:   changed,
+		ordersDue: make(chan struct{}, 1),
+		logDue:    make(chan struct{}, 1),
+		pinged:    make(chan struct{}, 1),
 		closed:    make(chan struct{}),
-		known:     View{Opened: time.Now()},
-		seen:      map[int64]bool{},
+		known:     View{Opened: time.Now(), UnresponsiveSince: time.Now()},
 	}
 }
 
@@ -61,81 +64,92 @@ func signal(c chan struct{}) {
 func (l *link) add(want Want) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if want.Wake != nil {
-		l.want.Wake = want.Wake
-	}
-	if l.want.Wake == nil {
-		l.want.Wake = want.Idle
-	}
 	if want.Instance != "" && l.known.Instance != want.Instance {
 		l.known.Restarted = l.known.Instance != ""
 		l.known.Instance = want.Instance
 	}
-	if want.Job != nil && l.known.Offered.IsZero() {
-		l.want.Job, l.known.Offered = want.Job, time.Now()
+	l.seal = cmp.Or(l.seal, want.Seal)
+	if id := want.Job.ID; id != "" {
+		j := l.job(id)
+		if j == nil {
+			j = &job{want: JobWant{ID: id}, seen: map[int64]bool{}}
+			l.jobs, l.stateStale = append(l.jobs, j), l.known.Used
+		}
+		j.add(want.Job)
+		if j.want.ReadLog > j.known.LogRead {
+			signal(l.logDue)
+		}
 	}
-	if want.Cancel && !l.want.Cancel {
-		l.want.Cancel, l.want.Why, l.known.Cancelled = true, want.Why, time.Now()
-	}
-	l.want.Seal = cmp.Or(l.want.Seal, want.Seal)
-	if want.Drain && !l.want.Drain {
-		l.want.Drain = true
-		signal(l.gaps)
-	}
-	signal(l.orders)
+	signal(l.ordersDue)
 }
 
-func (l *link) view() View {
+func (l *link) job(id string) *job {
+	if i := slices.IndexFunc(l.jobs, func(j *job) bool { return j.want.ID == id }); i >= 0 {
+		return l.jobs[i]
+	}
+	return nil
+}
+
+// jobNamedBy finds the job that a frame calls id. A runner of protocol 1 names none, and has only one.
+func (l *link) jobNamedBy(frame wire.Frame, id string) *job {
+	if frame.Version == wire.Version1 && len(l.jobs) > 0 {
+		return l.jobs[0]
+	}
+	return l.job(id)
+}
+
+func (l *link) view(jobID string) View {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	view := l.known
-	view.Frames, view.Taken = slices.Clip(view.Frames), l.last > 0
-	view.Drained = view.Drained || (l.gone && l.want.Drain) // The log went with the Pod.
-	if l.end != nil && (!l.missing() || l.gapsFinal || l.gone || view.Drained) {
-		view.End = l.end.End
+	if j := l.job(jobID); j != nil {
+		view.Job = j.view(view.PodGone)
 	}
 	return view
 }
 
-// update changes the link under its lock, and then wakes the caller.
+// update changes the link under its lock, and then reports the change.
 func (l *link) update(change func()) {
 	l.mu.Lock()
 	change()
-	wake := l.want.Wake
-	l.mu.Unlock()
-	if wake != nil {
-		wake()
+	if l.known.Responsive = l.known.Connected && !l.late; l.known.Responsive {
+		l.known.UnresponsiveSince, l.known.Problem = time.Time{}, ""
+	} else if l.known.UnresponsiveSince.IsZero() {
+		l.known.UnresponsiveSince = time.Now()
 	}
+	l.mu.Unlock()
+	l.changed(l.uid)
 }
-
-func (l *link) missing() bool { return int64(len(l.seen)) < l.last && l.bytes <= maxFrameBytes }
 
 // receive takes in a frame of size bytes, from the attach if live and otherwise from the log.
 func (l *link) receive(frame wire.Frame, size int, live bool) {
 	l.update(func() {
-		switch {
-		case frame.State != nil && live:
-			l.receiveState(frame)
-		case frame.State == nil && frame.Instance == l.known.Instance && !l.seen[frame.Seq]:
-			l.last, l.bytes = max(l.last, frame.Seq), l.bytes+size
-			l.want.Job = nil
-			if frame.End != nil && l.end == nil {
-				l.end = &frame
+		switch j := l.jobNamedBy(frame, frame.JobID); {
+		case frame.State != nil:
+			if live {
+				l.receiveState(frame)
 			}
-			if l.bytes <= maxFrameBytes {
-				l.seen[frame.Seq] = true
-				l.known.Frames = append(l.known.Frames, frame)
-			}
+		case frame.Instance != l.known.Instance:
+		case j == nil:
+			l.known.Used = true
+		case frame.Declined == "":
+			l.known.Used = true
+			j.receive(frame, size)
+		case frame.Declined == wire.Busy:
+			l.known.Used, j.known.Busy = true, true
+		case live && j.lastSeq == 0:
+			l.stateStale = true
+			signal(l.ordersDue)
 		}
-		if live && l.missing() {
-			signal(l.gaps)
+		if live && slices.ContainsFunc(l.jobs, (*job).missesFrames) {
+			signal(l.logDue)
 		}
 	})
 }
 
 func (l *link) receiveState(frame wire.Frame) {
 	if frame.State.PodUID != string(l.uid) {
-		l.gone = true
+		l.known.PodGone = true
 		return
 	}
 	l.known.Instance = cmp.Or(l.known.Instance, frame.Instance)
@@ -143,16 +157,21 @@ func (l *link) receiveState(frame wire.Frame) {
 		l.known.Restarted = true
 		return
 	}
-	l.known.Connected, l.known.Problem = true, ""
-	l.last = max(l.last, frame.State.LastSeq)
+	l.known.Connected, l.version, l.stateStale = true, frame.Version, false
+	for _, state := range frame.State.Jobs {
+		l.known.Used = true
+		if j := l.jobNamedBy(frame, state.ID); j != nil {
+			j.lastSeq = max(j.lastSeq, state.LastSeq)
+		}
+	}
 	if seal := frame.State.Seal; seal != nil {
-		if l.checking, l.known.Seal = true, *seal; seal.Sealed {
+		if l.checkingSeal, l.known.Seal = true, *seal; seal.Sealed {
 			l.known.UnsealedSince = time.Time{}
 		} else if l.known.UnsealedSince.IsZero() {
 			l.known.UnsealedSince = time.Now()
 		}
 	}
-	signal(l.orders)
+	signal(l.ordersDue)
 }
 
 // due returns the order that the runner still lacks, and a name that tells it from other orders.
@@ -160,27 +179,18 @@ func (l *link) due() (order wire.Order, name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case l.known.Restarted || l.gone:
-	case !l.known.Connected:
+	case l.known.Restarted || l.known.PodGone:
+		return wire.Order{}, ""
+	case !l.known.Connected || l.stateStale:
 		return wire.Order{}, "state"
-	case l.want.Cancel && l.end == nil:
-		return wire.Order{Instance: l.known.Instance, Cancel: true, Why: l.want.Why}, "cancel"
-	case l.want.Seal != nil && !l.checking:
-		return wire.Order{Instance: l.known.Instance, Seal: l.want.Seal}, "seal"
-	case l.want.Job != nil && l.last == 0:
-		return wire.Order{Instance: l.known.Instance, Job: l.want.Job}, "job"
+	case l.seal != nil && !l.checkingSeal:
+		return wire.Order{Instance: l.known.Instance, Seal: l.seal}, "seal"
 	}
-	return wire.Order{}, ""
-}
-
-func (l *link) close() { l.closeOnce.Do(func() { close(l.closed) }) }
-
-// keepUntil is how long a link that has stopped may still be asked for its view.
-func (l *link) keepUntil() time.Time {
-	select {
-	case <-l.closed:
-		return time.Now()
-	default:
-		return time.Now().Add(time.Minute)
+	for _, j := range l.jobs {
+		if order, name = j.due(); name != "" {
+			order.Instance = l.known.Instance
+			break
+		}
 	}
+	return order, name
 }

@@ -23,13 +23,13 @@ var (
 )
 
 func connected(v link.View) bool { return v.Connected }
-func ended(v link.View) bool     { return v.End != nil }
-func drained(v link.View) bool   { return v.Drained }
+func ended(v link.View) bool     { return v.Job.End != nil }
+func logRead(v link.View) bool   { return v.Job.LogRead == link.ContainerStopped }
 
 func wantFrames(t *testing.T, v link.View, want ...int64) {
 	t.Helper()
 	var got []int64
-	for _, f := range v.Frames {
+	for _, f := range v.Job.Frames {
 		got = append(got, f.Seq)
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -39,14 +39,14 @@ func wantFrames(t *testing.T, v link.View, want ...int64) {
 
 func TestOrdersAreRepeatedUntilTheyAreAnswered(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fake) {
-		f.follow(link.Want{})
-		if v := f.await(connected); v.Instance != "one" || v.Taken || len(f.during(time.Minute)) > 0 {
+		f.follow(link.JobWant{})
+		if v := f.await(connected); v.Instance != "one" || v.Used || len(f.during(time.Minute)) > 0 {
 			t.Fatalf("an idle link has %+v", v)
 		}
 		for _, step := range []struct {
-			want   link.Want
+			want   link.JobWant
 			answer wire.Frame
-		}{{link.Want{Instance: "one", Job: job}, accepted}, {link.Want{Cancel: true}, end}} {
+		}{{link.JobWant{Offer: job}, accepted}, {link.JobWant{Cancel: true}, end}} {
 			f.follow(step.want)
 			if orders := f.during(time.Minute); len(orders) < 2 || len(orders) > 20 || orders[0].Cancel != step.want.Cancel || (orders[0].Job == nil) != step.want.Cancel {
 				t.Errorf("%+v gives %+v", step.want, orders)
@@ -58,7 +58,7 @@ func TestOrdersAreRepeatedUntilTheyAreAnswered(t *testing.T) {
 			}
 		}
 		f.Close(pod.UID)
-		if orders := f.during(time.Minute); len(orders) != 1 || !orders[0].Exit || !f.View(pod.UID).Opened.IsZero() {
+		if orders := f.during(time.Minute); len(orders) != 1 || !orders[0].Exit || !f.view().Opened.IsZero() {
 			t.Errorf("closing gives %+v", orders)
 		}
 	})
@@ -67,7 +67,7 @@ func TestOrdersAreRepeatedUntilTheyAreAnswered(t *testing.T) {
 func TestANewLeaderReadsTheLogAndSendsNoSecondJob(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fake) {
 		f.emit(logOnly, accepted, output, end)
-		f.follow(link.Want{Instance: "one", Job: job})
+		f.followCommitted("one", link.JobWant{Offer: job})
 		wantFrames(t, f.await(ended), 1, 2, 3)
 		if orders := f.during(time.Minute); len(orders) > 0 {
 			t.Errorf("got %+v", orders)
@@ -88,12 +88,12 @@ func TestTheEndWaitsForAGapUntilItIsFilledOrHopeless(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, f *fake) {
 				f.logErr = errDown
-				f.follow(link.Want{})
+				f.follow(link.JobWant{})
 				f.await(connected)
 				f.emit(both, accepted)
 				f.emit(c.route, output)
 				f.emit(both, end)
-				if f.during(10 * time.Second); ended(f.View(pod.UID)) {
+				if f.during(10 * time.Second); ended(f.view()) {
 					t.Error("the end did not wait")
 				}
 				f.with(func() { f.logErr = c.logErr })
@@ -105,7 +105,7 @@ func TestTheEndWaitsForAGapUntilItIsFilledOrHopeless(t *testing.T) {
 
 func TestWhatIsSaidDuringAnOutageArrivesAfterIt(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fake) {
-		f.follow(link.Want{})
+		f.follow(link.JobWant{})
 		f.await(connected)
 		f.emit(both, accepted)
 		f.with(func() { f.attachErr = errDown; f.detach() })
@@ -127,11 +127,11 @@ func TestOnlyTheCommittedRunnerGetsTheJob(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, f *fake) {
 				f.instance, f.podUID = c.instance, c.podUID
-				f.follow(link.Want{Instance: "one", Job: job})
+				f.followCommitted("one", link.JobWant{Offer: job})
 				orders := f.during(30 * time.Second)
 				f.emit(both, end)
 				orders = append(orders, f.during(time.Second)...)
-				if v := f.View(pod.UID); len(orders) > 0 || v.Connected || v.Restarted != c.restarted || ended(v) {
+				if v := f.view(); len(orders) > 0 || v.Connected || v.Restarted != c.restarted || ended(v) {
 					t.Errorf("got %+v and %+v", orders, v)
 				}
 			})
@@ -139,7 +139,7 @@ func TestOnlyTheCommittedRunnerGetsTheJob(t *testing.T) {
 	}
 }
 
-func TestDrain(t *testing.T) {
+func TestTheLogOfAStoppedContainer(t *testing.T) {
 	for name, c := range map[string]struct {
 		attachErr, logErr error
 		want              []int64
@@ -153,10 +153,10 @@ func TestDrain(t *testing.T) {
 			simulate(t, func(t *testing.T, f *fake) {
 				f.attachErr, f.logErr = c.attachErr, c.logErr
 				f.emit(logOnly, accepted, output)
-				f.follow(link.Want{Instance: "one"})
+				f.followCommitted("one", link.JobWant{})
 				f.during(time.Second)
-				f.follow(link.Want{Drain: true})
-				wantFrames(t, f.await(drained), c.want...)
+				f.follow(link.JobWant{ReadLog: link.ContainerStopped})
+				wantFrames(t, f.await(logRead), c.want...)
 			})
 		})
 	}
@@ -164,22 +164,45 @@ func TestDrain(t *testing.T) {
 
 func TestTheFramesOfAGonePodAreKeptForAWhile(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fake) {
-		f.follow(link.Want{})
+		f.follow(link.JobWant{})
 		f.await(connected)
 		f.emit(both, accepted, output)
 		f.with(func() { f.attachErr = notFound; f.detach() })
 		f.during(30 * time.Second)
-		wantFrames(t, f.View(pod.UID), 1, 2)
+		wantFrames(t, f.view(), 1, 2)
 		f.during(time.Minute)
-		wantFrames(t, f.View(pod.UID))
+		wantFrames(t, f.view())
 	})
 }
 
 func TestAFloodOfFramesIsCappedAndStillEnds(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fake) {
-		f.follow(link.Want{})
+		f.follow(link.JobWant{})
 		f.await(connected)
 		f.emit(both, append(slices.Repeat([]wire.Frame{{File: &wire.File{Data: make([]byte, 1<<20)}}}, 10), end)...)
 		wantFrames(t, f.await(ended), 1, 2, 3, 4, 5, 6, 7)
+	})
+}
+
+func TestFramesOfAnotherJobAreNotThisOnes(t *testing.T) {
+	simulate(t, func(t *testing.T, f *fake) {
+		f.follow(link.JobWant{Offer: job})
+		f.await(connected)
+		f.emit(both, wire.Frame{JobID: "another", Seq: 1, End: &wire.End{Started: true}}, wire.Frame{Declined: wire.Busy})
+		v := f.await(func(v link.View) bool { return v.Job.Busy })
+		if f.during(time.Second); !v.Used || v.Job.Taken || ended(v) || len(f.during(time.Minute)) > 0 {
+			t.Errorf("got %+v, or the offer is repeated", v)
+		}
+	})
+}
+
+func TestAJobThatIsAskedAboutLateIsReadFromTheLog(t *testing.T) {
+	simulate(t, func(t *testing.T, f *fake) {
+		f.Follow(pod, link.Want{})
+		f.await(connected)
+		f.emit(both, accepted, output, end)
+		f.await(func(v link.View) bool { return v.Used })
+		f.follow(link.JobWant{})
+		wantFrames(t, f.await(ended), 1, 2, 3)
 	})
 }

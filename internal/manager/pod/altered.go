@@ -16,10 +16,28 @@ import (
 // variables, labels and a rewritten image (a mirror, or a pinned digest) are the cluster's own business.
 func (s Settings) Altered(pod *corev1.Pod, shape plan.Shape) *plan.Failure {
 	if change := firstChange(s.pod(pod.Namespace, pod.Name, shape, 0), pod); change != "" {
-		return plan.Fail(v1alpha1.ReasonPodRejected, "the Pod was altered after Toolcell built it: %s; "+
-			"exempt Pods labelled %s from the webhook or policy that does this", change, Label)
+		return alteredBy(change)
 	}
 	return nil
+}
+
+// LostMarks says which of Toolcell's own annotations, or its label, admission took from a Pod as it was created.
+// Without them the manager could not tell what the Pod is for, and would replace it without end.
+func LostMarks(sent, stored *corev1.Pod) *plan.Failure {
+	for _, key := range []string{ShapeKey, ToolKey, ExecutionKey, ExecutionUIDKey} {
+		if stored.Annotations[key] != sent.Annotations[key] {
+			return alteredBy("its annotation " + key + " was removed or changed")
+		}
+	}
+	if stored.Labels[Label] != sent.Labels[Label] {
+		return alteredBy("its label " + Label + " changed")
+	}
+	return nil
+}
+
+func alteredBy(change string) *plan.Failure {
+	return plan.Fail(v1alpha1.ReasonPodRejected, "the Pod was altered after Toolcell built it: %s; "+
+		"exempt Pods labelled %s from the webhook or policy that does this", change, Label)
 }
 
 var same = equality.Semantic.DeepEqual

@@ -20,11 +20,15 @@ import (
 // grace lets the kubelet, which backs off for 10 s, try once more before a failure counts as final.
 const grace = 15 * time.Second
 
+// SlowStart is when a start, such as a long image pull, stops counting against --max-starting.
+const SlowStart = 30 * time.Second
+
 // Obstacle is what keeps a Pod from taking a job. Its reason is Starting while all goes as it should.
 type Obstacle struct {
 	plan.Failure
-	// Final, if set, is when to stop waiting for it to clear.
-	Final time.Time
+	// Hopeless says that it will not clear. Otherwise Final, if set, is when to stop waiting for that.
+	Hopeless bool
+	Final    time.Time
 	// FinalInPool, if set, is an earlier such time for a warm Pod, which has no start timeout and whose Tool should tell.
 	FinalInPool time.Time
 	// Replace says that this Pod is of no use, though another may be.
@@ -50,19 +54,24 @@ func Starting(pod *corev1.Pod) *Obstacle {
 
 // Hopeless is an obstacle that will not clear.
 func Hopeless(failure *plan.Failure) *Obstacle {
-	return &Obstacle{Failure: *failure, Final: time.Unix(0, 0)}
+	return &Obstacle{Failure: *failure, Hopeless: true}
+}
+
+// IsFinal says that it is of no use to wait any longer.
+func (o *Obstacle) IsFinal(now time.Time) bool {
+	return o.Hopeless || (!o.Final.IsZero() && !now.Before(o.Final))
 }
 
 // Stuck says that the obstacle is not part of an ordinary start.
 func (o *Obstacle) Stuck() bool { return o.Reason != v1alpha1.ReasonStarting }
 
-// Refused reads the API server's refusal to create a Pod or its NetworkPolicy. It is nil for an error that is no
-// refusal.
+// Refused reads the error from creating a Pod or its NetworkPolicy. One that is no refusal is shown too, and not only
+// retried, so that a broken webhook names itself and the start timeout runs.
 func Refused(err error) *Obstacle {
 	message := err.Error()
 	switch {
 	case !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err):
-		return nil
+		return Waiting(v1alpha1.ReasonPodRejected, "the Pod could not be created: %v", err)
 	case strings.Contains(message, "exceeded quota"):
 		_, detail, _ := strings.Cut(message, "exceeded quota: ")
 		name, _, _ := strings.Cut(detail, ",")
@@ -82,7 +91,7 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 	if pod.DeletionTimestamp != nil || disruption(pod) != "" {
 		return replace
 	}
-	if pod.Annotations[ExposedKey] != "" || toolStartedBeforeSetup(pod) {
+	if pod.Annotations[ExposedKey] != "" || pod.Labels[Label] == "" || toolStartedBeforeSetup(pod) {
 		return replace
 	}
 	// The kubelet lists containers by name, so the setup comes before the tool, whose failure may only follow from it.
@@ -115,6 +124,18 @@ func Diagnose(pod *corev1.Pod) *Obstacle {
 		return Starting(pod)
 	}
 	return nil
+}
+
+// NotReady is the obstacle of a Pod whose containers run and that Kubernetes has marked as not ready, with the time
+// since when. That is how it says that a node has stopped reporting, and that the rest of the status is out of date.
+func NotReady(pod *corev1.Pod) (_ *Obstacle, since time.Time) {
+	ready, running := condition(pod, corev1.PodReady), ToolStatus(pod).State.Running
+	// A readiness gate that admission added is someone else's to open.
+	if ready.Status != corev1.ConditionFalse || running == nil || len(pod.Spec.ReadinessGates) > 0 {
+		return nil, time.Time{}
+	}
+	since = slices.MaxFunc([]time.Time{ready.LastTransitionTime.Time, running.StartedAt.Time}, time.Time.Compare)
+	return Waiting(v1alpha1.ReasonStarting, "Pod %s is not Ready; check node %s", pod.Name, pod.Spec.NodeName), since
 }
 
 // startWasAbandoned is true if the kubelet restarted, or lost patience, while the runtime was starting the container.

@@ -17,10 +17,10 @@ func summarise(o *sandboxpod.Obstacle) string {
 		return ""
 	case o.Replace:
 		return "replace"
+	case o.Hopeless:
+		return "fail " + string(o.Reason)
 	case o.Final.IsZero():
 		return "wait " + string(o.Reason)
-	case o.Final.Unix() == 0:
-		return "fail " + string(o.Reason)
 	}
 	return "grace " + string(o.Reason)
 }
@@ -100,7 +100,7 @@ func TestRefused(t *testing.T) {
 		"a ServiceAccount will be made": {forbidden(`error looking up service account ns/default: serviceaccount "default" not found`), "wait PodRejected"},
 		"a policy's refusal is final":   {forbidden("violates PodSecurity"), "fail PodRejected"},
 		"a webhook's refusal is final":  {apierrors.NewBadRequest("admission webhook denied the request"), "fail PodRejected"},
-		"an outage is no refusal":       {apierrors.NewInternalError(errors.New("failed calling webhook")), ""},
+		"a broken webhook may mend":     {apierrors.NewInternalError(errors.New("failed calling webhook")), "wait PodRejected"},
 	} {
 		if got := summarise(sandboxpod.Refused(c.err)); got != c.want {
 			t.Errorf("%s: got %q", name, got)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/plan"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -41,7 +42,7 @@ const (
 	Container      = "tool"
 	setupContainer = "setup"
 
-	executionKind = "ToolExecution"
+	executionKind, toolKind = "ToolExecution", "Tool"
 )
 
 // Execution names the execution that a Pod belongs to, if any. The annotations outlast an owner reference that the
@@ -51,6 +52,29 @@ func Execution(pod metav1.Object) (name string, uid types.UID) {
 		return owner.Name, owner.UID
 	}
 	return pod.GetAnnotations()[ExecutionKey], types.UID(pod.GetAnnotations()[ExecutionUIDKey])
+}
+
+// Tool names the Tool whose pool a Pod was made for, if any.
+func Tool(pod metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == toolKind {
+		return owner.Name
+	}
+	return pod.GetAnnotations()[ToolKey]
+}
+
+// Unlabelled says how a change of its label has taken a Pod from under its NetworkPolicies, if one has.
+func Unlabelled(pod *corev1.Pod, shape plan.Shape) string {
+	if pod.Labels[Label] == labelFor(shape) {
+		return ""
+	}
+	return "its label " + Label + ", which the NetworkPolicies select, was removed or changed; find what changes it"
+}
+
+func labelFor(shape plan.Shape) string {
+	if shape.Networked {
+		return Proxied
+	}
+	return Closed
 }
 
 // Serves says whether the Pod belongs to the execution.

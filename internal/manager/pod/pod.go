@@ -1,7 +1,7 @@
 package pod
 
 import (
-	"encoding/json"
+	"fmt"
 	"hash/fnv"
 	"time"
 
@@ -38,11 +38,12 @@ type Settings struct {
 
 // Hash changes whenever a Pod for the shape would.
 func (s Settings) Hash(shape plan.Shape) string {
-	spec, err := json.Marshal([]any{s.pod("", "", shape, 0), s.FirstUID, s.LastUID, s.KubeletPort, s.WarmLifetime, shape.Revision})
+	// Every decision before a commit needs this, and protobuf encodes a Pod many times faster than JSON does.
+	spec, err := s.pod("", "", shape, 0).Marshal()
 	if err != nil {
 		panic(err) // A Pod always encodes.
 	}
-	return wire.Sum(spec)[:16]
+	return wire.Sum(fmt.Append(spec, s.FirstUID, s.LastUID, s.KubeletPort, s.WarmLifetime, " ", shape.Revision))[:16]
 }
 
 // ColdPod is the Pod for one execution. Its spec holds nothing of the call.
@@ -62,7 +63,7 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 			Name:      name,
 			// A mesh would add a sidecar that has a network and an identity.
 			Labels: map[string]string{
-				Label:                          Closed,
+				Label:                          labelFor(shape),
 				"app.kubernetes.io/managed-by": "toolcell",
 				"sidecar.istio.io/inject":      "false",
 				"istio.io/dataplane-mode":      "none",
@@ -110,9 +111,6 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 	}
 	applyTool(pod, settings.DeepCopy(), shape.Secrets)
 	s.addSetup(pod, shape)
-	if shape.Networked {
-		pod.Labels[Label] = Proxied
-	}
 	if shape.RuntimeClassName != "" {
 		pod.Spec.RuntimeClassName = &shape.RuntimeClassName
 	}

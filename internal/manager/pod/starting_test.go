@@ -13,6 +13,7 @@ func TestAStartNamesTheConfigMapsThatItCouldBeWaitingFor(t *testing.T) {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{
 		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "shop"}},
 	}}}}}
+	pod.Labels = map[string]string{sandboxpod.Label: sandboxpod.Closed}
 	if obstacle := sandboxpod.Diagnose(pod); obstacle.Stuck() || !strings.Contains(obstacle.Message, "ConfigMap shop must exist") {
 		t.Errorf("got %+v", obstacle)
 	}

@@ -16,7 +16,7 @@ func (s Settings) WarmPod(tool *v1alpha1.Tool, p *plan.Plan) *corev1.Pod {
 	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+plan.StartTimeout(&v1alpha1.Call{})+p.Timeout())
 	pod.Labels[ToolLabel] = string(tool.UID)
 	pod.Annotations[ToolKey], pod.Annotations[ShapeKey] = tool.Name, s.Hash(p.Shape)
-	pod.OwnerReferences = ownedBy("Tool", tool)
+	pod.OwnerReferences = ownedBy(toolKind, tool)
 	return pod
 }
 
@@ -28,11 +28,11 @@ func Claim(warm *corev1.Pod, execution *v1alpha1.ToolExecution) *corev1.Pod {
 	return pod
 }
 
-// Settled says whether a Pod has the annotations and the deadline of its execution.
-func Settled(pod *corev1.Pod) bool { return pod.Annotations[ExecutionKey] != "" }
+// FitsItsCall says whether a Pod has the annotations and the deadline of its execution.
+func FitsItsCall(pod *corev1.Pod) bool { return pod.Annotations[ExecutionKey] != "" }
 
-// Settle finishes a claim, for a call that lasts. The copy that it returns lives no longer than a cold Pod would.
-func Settle(warm *corev1.Pod, execution *v1alpha1.ToolExecution, p *plan.Plan, now time.Time) *corev1.Pod {
+// FitToCall finishes a claim, for a call that lasts. The copy that it returns lives no longer than a cold Pod would.
+func FitToCall(warm *corev1.Pod, execution *v1alpha1.ToolExecution, p *plan.Plan, now time.Time) *corev1.Pod {
 	pod := warm.DeepCopy()
 	assign(pod, execution)
 	lowered := deadline(now.Sub(pod.CreationTimestamp.Time) + plan.StartTimeout(&execution.Spec.Call) + p.Timeout())

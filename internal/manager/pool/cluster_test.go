@@ -1,18 +1,13 @@
 package pool_test
 
 import (
-	"context"
-	"errors"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/link"
@@ -23,26 +18,22 @@ import (
 
 const lifetime = time.Hour
 
-var key = types.NamespacedName{Namespace: "team", Name: "shell"}
-
-// cluster is one Tool's Pods, behind a cache that moves only when told to.
+// cluster is one Tool's pool, and the members that its decisions have led to.
 type cluster struct {
-	t     *testing.T
-	clock *clocktesting.FakePassiveClock
-	pools *pool.Pools
-	tool  *v1alpha1.Tool
-	goal  pool.Goal
+	t    *testing.T
+	now  time.Time
+	pool pool.Pool
+	tool *v1alpha1.Tool
+	goal pool.Goal
 
-	mu           sync.Mutex
-	live, cached []corev1.Pod
-	creates      int
-	refusal      error
+	members []pool.Member
+	claims  map[string]time.Time
+	refusal error
 }
 
 func newCluster(t *testing.T, size int) *cluster {
 	t.Helper()
-	c := &cluster{t: t, clock: clocktesting.NewFakePassiveClock(time.Unix(1e9, 0))}
-	c.pools = pool.New(c, c.clock)
+	c := &cluster{t: t, now: time.Unix(1e9, 0), claims: map[string]time.Time{}}
 	c.goal = pool.Goal{Size: size, Settings: sandboxpod.Settings{RunnerImage: "runner", Delivery: sandboxpod.ImageVolume, FirstUID: 1000, LastUID: 9999, WarmLifetime: lifetime}}
 	c.setImage("busybox")
 	return c
@@ -59,7 +50,7 @@ func newFullCluster(t *testing.T, size int) *cluster {
 
 func (c *cluster) setImage(image string) {
 	c.tool = &v1alpha1.Tool{
-		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: "tool"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shell", UID: "tool"},
 		Spec:       v1alpha1.ToolSpec{Type: v1alpha1.ToolTypeInterpreter, Sandbox: v1alpha1.Sandbox{Image: image, Command: []string{"sh"}}},
 	}
 	var refusal *plan.Failure
@@ -68,83 +59,61 @@ func (c *cluster) setImage(image string) {
 	}
 }
 
-func (c *cluster) Warm(context.Context, types.NamespacedName) ([]corev1.Pod, error) {
-	return c.cached, nil
-}
-
-func (c *cluster) View(types.UID) link.View { return link.View{Connected: true} }
-
-func (c *cluster) Create(_ context.Context, pod *corev1.Pod) error {
-	if c.creates++; c.refusal == nil {
-		pod.UID, pod.CreationTimestamp = types.UID(pod.Name), metav1.NewTime(c.clock.Now())
-		c.live = append(c.live, *pod)
-	}
-	return c.refusal
-}
-
-// Replace is a claim, after which the Pod is not the pool's.
-func (c *cluster) Replace(ctx context.Context, pod, _ *corev1.Pod) error { return c.Delete(ctx, pod) }
-
-func (c *cluster) Delete(_ context.Context, pod *corev1.Pod) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	i := slices.IndexFunc(c.live, func(live corev1.Pod) bool { return live.UID == pod.UID })
-	if i < 0 {
-		return apierrors.NewConflict(corev1.Resource("pods"), pod.Name, errors.New("it has changed"))
-	}
-	c.live = slices.Delete(c.live, i, i+1)
-	return nil
-}
-
-func (c *cluster) sync() {
-	c.cached = slices.Clone(c.live)
-	for i := range c.cached {
-		c.pools.Saw(key, c.cached[i].Name)
-	}
-}
-
 var (
 	running  = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	badImage = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
 )
 
-// start gives a state to the Pods that have none, and lets the cache catch up.
+// start gives a state to the Pods that have none. One that runs gets a link that answers.
 func (c *cluster) start(state corev1.ContainerState) {
-	for i := range c.live {
-		if status := &c.live[i].Status; status.StartTime == nil {
-			status.StartTime = new(metav1.NewTime(c.clock.Now()))
+	for i, m := range c.members {
+		if status := &m.Pod.Status; status.StartTime == nil {
+			status.StartTime = new(metav1.NewTime(c.now))
 			status.ContainerStatuses = []corev1.ContainerStatus{{Name: sandboxpod.Container, State: state}}
+			if state.Running != nil {
+				c.members[i].Link = link.View{Instance: "runner", Connected: true, Responsive: true}
+			}
 		}
 	}
-	c.sync()
 }
 
-func (c *cluster) pass(d time.Duration) { c.clock.SetTime(c.clock.Now().Add(d)) }
+func (c *cluster) pass(d time.Duration) { c.now = c.now.Add(d) }
 
-// tend tends the pool, and checks how many creates that tried and how many Pods are ready.
-func (c *cluster) tend(creates, ready int) pool.State {
+func (c *cluster) remove(pods ...*corev1.Pod) {
+	c.members = slices.DeleteFunc(c.members, func(m pool.Member) bool { return slices.Contains(pods, m.Pod) })
+}
+
+// tend carries out a decision, and checks how many creates that tried and how many Pods are ready.
+func (c *cluster) tend(creates, ready int) pool.Decision {
 	c.t.Helper()
-	c.creates = 0
-	state, err := c.pools.Tend(c.t.Context(), key, c.tool, c.goal)
-	if err != nil || c.creates != creates || state.Ready != ready {
-		c.t.Fatalf("got %d creates, %d ready and error %v; want %d creates and %d ready", c.creates, state.Ready, err, creates, ready)
+	d, tried := c.pool.Decide(c.members, c.claims, c.goal, c.now), 0
+	for c.remove(d.Remove...); d.Missing > 0; tried++ {
+		if c.refusal != nil {
+			d = c.pool.Refused(d, sandboxpod.Refused(c.refusal), c.now)
+			continue
+		}
+		pod := c.goal.Settings.WarmPod(c.tool, c.goal.Plan)
+		pod.UID, pod.CreationTimestamp = types.UID(pod.Name), metav1.NewTime(c.now)
+		c.members, d = append(c.members, pool.Member{Pod: pod}), c.pool.Created(d, pod.Name, c.now)
 	}
-	return state
+	if tried != creates || d.Ready != ready {
+		c.t.Fatalf("got %d creates and %d ready; want %d and %d", tried, d.Ready, creates, ready)
+	}
+	return d
 }
 
 func (c *cluster) holds(pods int) {
 	c.t.Helper()
-	if len(c.live) != pods {
-		c.t.Fatalf("the pool holds %d Pods, want %d", len(c.live), pods)
+	if len(c.members) != pods {
+		c.t.Fatalf("the pool holds %d Pods, want %d", len(c.members), pods)
 	}
 }
 
-func (c *cluster) claim(pools *pool.Pools, permitted bool) *corev1.Pod {
-	execution := &v1alpha1.ToolExecution{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: "call", UID: "call"}}
-	execution.Spec.ToolRef = &v1alpha1.ToolReference{Name: key.Name}
-	pod, err := pools.Claim(c.t.Context(), execution, c.goal, func(string) bool { return permitted })
-	if err != nil {
-		c.t.Errorf("claiming: %v", err)
+func (c *cluster) claim() *corev1.Pod {
+	pod := pool.FirstReady(c.members, c.goal.Settings, c.goal.Plan, c.now)
+	if pod != nil {
+		c.remove(pod)
+		c.claims[pod.Name] = c.now
 	}
 	return pod
 }

@@ -1,5 +1,3 @@
-// Package pool keeps started, sealed and attached Pods ready for each Tool, and hands each to one execution.
-//
-// A claim and a deletion both carry the Pod's resourceVersion, so of any two that race for a Pod, one fails.
-// What the pool remembers only saves attempts that would fail, and Pods that would be surplus.
+// Package pool decides which warm Pods a Tool keeps, which are ready for a call, and how many more to start.
+// It does no I/O: package binding holds the Pods, and the Tool's controller acts on what is decided here.
 package pool

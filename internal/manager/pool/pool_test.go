@@ -4,49 +4,87 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync"
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/pool"
 )
 
-func TestLaggingCacheAndSlowImageCostTwentyCreates(t *testing.T) {
+func TestASlowImageCostsNoFurtherPodsAndFreesItsStarts(t *testing.T) {
 	c := newCluster(t, 20)
 	c.tend(20, 0)
-	c.pass(30 * time.Second)
-	c.tend(0, 0)
-	c.cached = slices.Clone(c.live[:7])
-	c.tend(0, 0)
-	c.sync()
+	d := c.tend(0, 0)
+	c.now = d.Again
+	if later := c.tend(0, 0); d.Starting != 20 || later.Starting != 0 {
+		t.Errorf("%d Pods count as starting at first, and %d later", d.Starting, later.Starting)
+	}
 	c.pass(10 * time.Minute)
 	c.tend(0, 0)
 	c.start(running)
 	c.tend(0, 20)
 }
 
-func TestPodThatTheCacheNeverShowsIsMadeAgain(t *testing.T) {
+func TestAPodThatNeverStartsIsMadeAgain(t *testing.T) {
 	c := newCluster(t, 1)
-	c.clock.SetTime(c.tend(1, 0).Again)
 	c.tend(1, 0)
+	c.pass(15 * time.Minute)
+	c.now = c.tend(0, 0).Again
+	c.tend(1, 0)
+}
+
+func TestAPodOutOfReachIsNotClaimedAndIsGivenUp(t *testing.T) {
+	for name, test := range map[string]struct {
+		change   func(*pool.Member, time.Time)
+		says     string
+		backsOff bool
+	}{
+		"its runner is late": {change: func(m *pool.Member, now time.Time) {
+			m.Link.Responsive, m.Link.UnresponsiveSince = false, now
+		}, says: "does not answer"},
+		"its node has stopped reporting": {change: func(m *pool.Member, now time.Time) {
+			m.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(now)}}
+		}, says: "not Ready"},
+		"it was never attached": {change: func(m *pool.Member, now time.Time) {
+			m.Link = link.View{UnresponsiveSince: now, Problem: "forbidden"}
+		}, says: "forbidden", backsOff: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newFullCluster(t, 1)
+			if test.change(&c.members[0], c.now); c.claim() != nil {
+				t.Fatal("it was claimed")
+			}
+			c.now = c.tend(0, 0).Again
+			d := c.tend(0, 0)
+			if d.Stuck == nil || d.Stuck.Reason != v1alpha1.ReasonRunnerUnreachable || !strings.Contains(d.Stuck.Message, test.says) {
+				t.Fatalf("the pool waits for %+v", d.Stuck)
+			}
+			if c.now = d.Again; test.backsOff {
+				c.now = c.tend(0, 0).Again
+			}
+			c.tend(1, 0)
+			c.holds(1)
+		})
+	}
 }
 
 // failPulls fails the Pods that are starting, and returns how long the pool then waits.
 func (c *cluster) failPulls(ready int) time.Duration {
 	c.t.Helper()
 	c.start(badImage)
-	c.clock.SetTime(c.tend(0, ready).Again)
+	c.now = c.tend(0, ready).Again
 	state := c.tend(0, ready)
 	if state.Failure == nil || state.Failure.Reason != v1alpha1.ReasonImageUnavailable {
 		c.t.Fatalf("the failure is %v, want ImageUnavailable", state.Failure)
 	}
 	c.holds(ready)
-	c.sync()
-	return state.Again.Sub(c.clock.Now())
+	return state.Again.Sub(c.now)
 }
 
 func TestBrokenImageBacksOffAndThenTriesOnePod(t *testing.T) {
@@ -107,12 +145,11 @@ func TestBackoffEnds(t *testing.T) {
 	})
 	t.Run("when a call takes the probe as soon as it is ready", func(t *testing.T) {
 		c := broken(t)
-		c.claim(c.pools, true)
+		c.claim()
 		c.pass(time.Minute)
-		c.sync()
 		c.tend(1, 0)
 		c.start(running)
-		c.claim(c.pools, true)
+		c.claim()
 		c.pass(time.Second)
 		c.tend(3, 0)
 	})
@@ -124,7 +161,7 @@ func TestRefusedCreateIsTriedOnceAndShown(t *testing.T) {
 			c := newCluster(t, 3)
 			c.refusal = apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(message))
 			state := c.tend(1, 0)
-			if shown := cmp.Or(state.Failure, state.Stuck); shown == nil || shown.Reason != want || !state.Again.After(c.clock.Now()) {
+			if shown := cmp.Or(state.Failure, state.Stuck); shown == nil || shown.Reason != want || !state.Again.After(c.now) {
 				t.Errorf("got %+v, want %s and a time to try again", state, want)
 			}
 		})
@@ -133,21 +170,20 @@ func TestRefusedCreateIsTriedOnceAndShown(t *testing.T) {
 
 func TestAgeingPodsServeUntilTheirSuccessorsAreReady(t *testing.T) {
 	c := newFullCluster(t, 3)
-	born := c.clock.Now()
+	born := c.now
 	if again := c.tend(0, 3).Again.Sub(born); again < lifetime*8/10 || again > lifetime*9/10 {
 		t.Fatalf("the pool looks again after %v", again)
 	}
 	c.pass(lifetime * 9 / 10)
 	c.tend(3, 3)
-	c.sync()
 	c.tend(0, 3)
-	if pod := c.claim(c.pools, true); pod == nil || !pod.CreationTimestamp.Time.Equal(born) {
+	if pod := c.claim(); pod == nil || !pod.CreationTimestamp.Time.Equal(born) {
 		t.Fatal("no ageing Pod was claimed")
 	}
 	c.start(running)
 	c.tend(0, 3)
 	c.holds(3)
-	if slices.ContainsFunc(c.live, func(pod corev1.Pod) bool { return pod.CreationTimestamp.Time.Equal(born) }) {
+	if slices.ContainsFunc(c.members, func(m pool.Member) bool { return m.Pod.CreationTimestamp.Time.Equal(born) }) {
 		t.Error("an ageing Pod was kept beside its successor")
 	}
 }
@@ -161,7 +197,7 @@ func TestUnfitPodsAreReplacedAndNeverClaimed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newFullCluster(t, 2)
 			change(c)
-			if c.claim(c.pools, true) != nil {
+			if c.claim() != nil {
 				t.Error("a Pod was claimed")
 			}
 			c.tend(2, 0)
@@ -173,10 +209,9 @@ func TestUnfitPodsAreReplacedAndNeverClaimed(t *testing.T) {
 
 func TestRefillWaitsAfterAClaim(t *testing.T) {
 	c := newFullCluster(t, 2)
-	c.claim(c.pools, true)
+	c.claim()
 	c.tend(0, 1)
-	c.sync()
-	wait := c.tend(0, 1).Again.Sub(c.clock.Now())
+	wait := c.tend(0, 1).Again.Sub(c.now)
 	if wait <= 0 || wait > time.Second {
 		t.Fatalf("the refill waits %v", wait)
 	}
@@ -184,38 +219,10 @@ func TestRefillWaitsAfterAClaim(t *testing.T) {
 	c.tend(1, 1)
 }
 
-func TestClaimThatIsNotPermittedLeavesThePod(t *testing.T) {
-	c := newFullCluster(t, 1)
-	if c.claim(c.pools, false) != nil || c.claim(c.pools, true) == nil {
-		t.Error("want the Pod to go to the second claim alone")
-	}
-}
-
-func TestRacingClaimsGetAPodEach(t *testing.T) {
-	c := newFullCluster(t, 5)
-	// Two leaders share no memory, so only the precondition keeps them apart.
-	leaders := []*pool.Pools{c.pools, pool.New(c, c.clock)}
-	names := make([]string, 20)
-	var claims sync.WaitGroup
-	for i := range names {
-		claims.Go(func() {
-			if pod := c.claim(leaders[i%2], true); pod != nil {
-				names[i] = pod.Name
-			}
-		})
-	}
-	claims.Wait()
-	won := slices.DeleteFunc(names, func(name string) bool { return name == "" })
-	if len(won) != 5 || len(slices.Compact(slices.Sorted(slices.Values(won)))) != 5 {
-		t.Errorf("the claims won %q, want each of five Pods once", won)
-	}
-}
-
 func TestScalingDownKeepsTheReadyPods(t *testing.T) {
 	c := newFullCluster(t, 2)
 	c.goal.Size = 5
 	c.tend(3, 2)
-	c.sync()
 	for _, size := range []int{3, 2, 1, 0} {
 		c.goal.Size = size
 		c.tend(0, min(size, 2))

@@ -1,148 +1,158 @@
-// Package queue decides when an execution may have a Pod.
-//
-// It bounds the Pods that are starting across the cluster, and each namespace's executions that hold one. Within a
-// namespace the oldest goes first; between namespaces, the one with the fewest starting. It lives in memory, and a
-// new leader rebuilds it from the executions and Pods that exist.
 package queue
 
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/toolcell/toolcell/internal/manager/plan"
 )
 
-// Stage is what an execution takes up.
-type Stage int
+// backlogDepth is how many executions must wait ahead of one for it to count as backlog.
+const backlogDepth = 16
 
-const (
-	// Waiting takes up nothing.
-	Waiting Stage = iota
-	// Starting takes one of the cluster's starts.
-	Starting
-	// Stuck is a start that waits on something else, such as a quota. It counts against its own namespace's
-	// starts alone, so that one namespace's trouble does not stall the others.
-	Stuck
-	// Running holds a Pod that has started.
-	Running
-	// claiming holds a place, while it tries for a warm Pod.
-	claiming
-	stages
-)
-
-// Unlimited is the MaxConcurrent of a namespace that no policy limits.
-const Unlimited = 1 << 30
-
-// Ticket identifies an execution.
-type Ticket struct {
-	Key     types.NamespacedName
-	UID     types.UID
-	Created time.Time
-	// Rule names what sets maxConcurrent, for the message of an execution that waits.
-	Rule string
-}
-
-type entry struct {
-	Ticket
-	arrival int64 // orders those created in the same second
-	stage   Stage
-}
-
-func compare(a, b *entry) int {
-	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.arrival, b.arrival))
-}
-
-type namespace struct {
-	waiting []*entry // oldest first
-	count   [stages]int
-	// maxConcurrent is 0, which admits nobody, until an execution brings the policies' value.
-	maxConcurrent int
-	lastServed    int64
-}
-
-func (n *namespace) active() int {
-	return n.count[Starting] + n.count[Stuck] + n.count[Running] + n.count[claiming]
-}
+// Wake holds what a queue calls when a turn has come. Neither function may block, or call the queue.
+type Wake struct{ Execution, Tool func(types.NamespacedName) }
 
 // Queue is safe for concurrent use.
 type Queue struct {
 	maxStarting int
-	wake        func(types.NamespacedName)
+	wake        Wake
 
 	mu         sync.Mutex
 	entries    map[types.NamespacedName]*entry
 	namespaces map[string]*namespace
 	count      [stages]int
-	ticks      int64
+	// poolStarting counts the starts that pools hold.
+	poolStarting int
+	ticks        int64
+	// caller is the execution or the Tool that is asking at this moment, and so needs no wake.
+	caller any
+
+	nextRetry  time.Time
+	retryTimer *time.Timer
 }
 
-// New returns a queue that calls wake, which must not block, when a waiting execution's turn has come.
-func New(maxStarting int, wake func(types.NamespacedName)) *Queue {
+// New returns a queue that lets maxStarting Pods start at once.
+func New(maxStarting int, wake Wake) *Queue {
 	return &Queue{maxStarting: maxStarting, wake: wake, entries: map[types.NamespacedName]*entry{}, namespaces: map[string]*namespace{}}
 }
 
-// Admit says whether the execution may start a Pod. If not, it joins the queue, and why says what it waits for.
-func (q *Queue) Admit(t Ticket, maxConcurrent int) (admitted bool, why string) {
+// change runs f under the lock, and then hands out whatever that has made free.
+func (q *Queue) change(f func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	e, n := q.enter(t)
-	n.maxConcurrent = maxConcurrent
-	if e.stage == claiming {
-		q.move(e, Waiting)
-	}
-	q.dispatch(e)
-	switch {
-	case e.stage != Waiting:
-		return true, ""
-	case n.active() >= maxConcurrent:
-		return false, fmt.Sprintf("waiting for its turn: %s lets this namespace run %d executions at once", cmp.Or(t.Rule, "a ToolPolicy"), maxConcurrent)
-	}
-	return false, fmt.Sprintf("waiting for its turn: the manager starts %d Pods at once (--max-starting)", q.maxStarting)
+	f()
+	q.advance()
+	q.caller = nil
 }
 
-// Skip says whether the execution may take a Pod that has already started. That needs none of the cluster's starts,
-// only a place among the namespace's executions that no older one is waiting for.
-func (q *Queue) Skip(t Ticket, maxConcurrent int) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	e, n := q.enter(t)
-	n.maxConcurrent = maxConcurrent
-	if e.stage != Waiting {
-		return true
-	}
-	if ahead, _ := slices.BinarySearchFunc(n.waiting, e, compare); n.active()+ahead >= maxConcurrent {
-		return false
-	}
-	q.move(e, claiming)
-	return true
+// Arrive takes a place in line for a new execution. Called in the order of the watch, it orders those of one second.
+func (q *Queue) Arrive(t Ticket) { q.change(func() { q.enter(t) }) }
+
+// Withdraw gives up the place of an execution that has only arrived.
+func (q *Queue) Withdraw(key types.NamespacedName) {
+	q.change(func() {
+		if e := q.entries[key]; e != nil && e.stage == Waiting && !e.joined() {
+			q.remove(e)
+		}
+	})
 }
 
-// Set records the stage that an execution was seen in.
+// Join asks for a Pod for an execution that has none. admitted says that its status has an admission time, so that it
+// never goes back to waiting. Any other does if its needs now leave it no place.
+func (q *Queue) Join(t Ticket, needs Needs, admitted bool) {
+	q.change(func() {
+		e, n := q.enter(t)
+		e.needs, q.caller = needs, e
+		switch {
+		case admitted && !e.needsPod:
+			q.move(e, Stuck, true)
+		case !admitted && !(e.needsPod && n.hasPlaceFor(e)):
+			q.move(e, Waiting, false)
+		}
+	})
+}
+
+// TakeWarm gives the execution a place for a Pod that has already started, if it may have one. That needs none of the
+// cluster's starts.
+func (q *Queue) TakeWarm(t Ticket) (taken bool) {
+	q.change(func() {
+		e, n := q.enter(t)
+		if taken = n.mayTakeWarm(e); taken {
+			q.move(e, Running, false)
+		}
+	})
+	return taken
+}
+
+// Set records the stage of an execution that has a Pod.
 func (q *Queue) Set(t Ticket, stage Stage) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	e, _ := q.enter(t)
-	q.move(e, stage)
-	q.dispatch(nil)
+	q.change(func() {
+		e, _ := q.enter(t)
+		q.move(e, stage, false)
+	})
 }
 
 // Leave frees what an execution took up.
 func (q *Queue) Leave(key types.NamespacedName) {
+	q.change(func() {
+		e := q.entries[key]
+		if e == nil {
+			return
+		}
+		q.remove(e)
+		// With every start taken, its place is still of use to one that can have a warm Pod.
+		if n := q.namespaces[key.Namespace]; e.stage != Waiting && len(n.waiting) > 0 && n.waiting[0].needs.Pool != "" {
+			q.wake.Execution(n.waiting[0].Key)
+		}
+	})
+}
+
+// Place is how an execution stands in the queue.
+type Place struct {
+	// Needs are those that it last joined with.
+	Needs Needs
+	// HasPod says that the queue takes it to have one.
+	HasPod bool
+	// MayTakeWarm and MayCreate say in which ways it may get one now.
+	MayTakeWarm, MayCreate bool
+	// Refusal is why the API server would refuse its Pod, going by the last attempt at one like it.
+	Refusal *plan.Failure
+	// Why says what a waiting execution waits for. It is empty if that is only for an older one to join.
+	Why string
+}
+
+// Place is the zero value for an execution that is not in the queue.
+func (q *Queue) Place(t Ticket) Place {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	e, n := q.entries[t.Key], q.namespaces[t.Key.Namespace]
+	if e == nil || e.UID != t.UID {
+		return Place{}
+	}
+	place := Place{Needs: e.needs, HasPod: e.stage != Waiting && !e.needsPod, MayTakeWarm: n.mayTakeWarm(e), MayCreate: e.mayCreate}
+	switch ahead := n.waiting.ahead(e); {
+	case e.needsPod && n.refusals[e.needs.Shape] != nil:
+		place.Refusal = &n.refusals[e.needs.Shape].Failure
+	case e.stage != Waiting:
+	case !n.hasPlaceFor(e):
+		place.Why = fmt.Sprintf("waiting for its turn: %s lets this namespace run %d executions at once", cmp.Or(e.needs.Rule, "a ToolPolicy"), e.needs.MaxConcurrent)
+	case max(q.starting(), n.count[Starting]+n.count[Stuck])+ahead >= q.maxStarting:
+		place.Why = fmt.Sprintf("waiting for its turn: the manager starts %d Pods at once (--max-starting)", q.maxStarting)
+	}
+	return place
+}
+
+// Holds says whether an execution is in the queue, and whether so many wait ahead of it that work on it can wait too.
+func (q *Queue) Holds(key types.NamespacedName) (inQueue, inBacklog bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	e := q.entries[key]
-	if e == nil {
-		return
-	}
-	q.tally(e, -1)
-	delete(q.entries, key)
-	if q.namespaces[key.Namespace].count == [stages]int{} {
-		delete(q.namespaces, key.Namespace)
-	}
-	q.dispatch(nil)
+	return e != nil, e != nil && e.stage == Waiting && q.namespaces[key.Namespace].waiting.ahead(e) >= backlogDepth
 }
 
 // Count is the number of executions in a stage.
@@ -152,14 +162,18 @@ func (q *Queue) Count(stage Stage) int {
 	return q.count[stage]
 }
 
-func (q *Queue) enter(t Ticket) (*entry, *namespace) {
-	if q.namespaces[t.Key.Namespace] == nil {
+func (q *Queue) namespace(name string) *namespace {
+	if q.namespaces[name] == nil {
 		// It joins the back of the round, or namespaces that keep emptying would starve one that never does.
-		q.namespaces[t.Key.Namespace] = &namespace{lastServed: q.ticks}
+		q.namespaces[name] = &namespace{lastServed: q.ticks, pools: map[string]*poolStarts{}, refusals: map[string]*refusal{}}
 	}
-	e := q.entries[t.Key]
+	return q.namespaces[name]
+}
+
+func (q *Queue) enter(t Ticket) (*entry, *namespace) {
+	n, e := q.namespace(t.Key.Namespace), q.entries[t.Key]
 	if e != nil && e.UID != t.UID {
-		q.tally(e, -1) // A namesake inherits no place.
+		q.remove(e) // A namesake inherits no place.
 		e = nil
 	}
 	if e == nil {
@@ -168,54 +182,34 @@ func (q *Queue) enter(t Ticket) (*entry, *namespace) {
 		q.entries[t.Key] = e
 		q.tally(e, +1)
 	}
-	return e, q.namespaces[t.Key.Namespace]
+	return e, n
 }
 
-func (q *Queue) move(e *entry, stage Stage) {
+func (q *Queue) remove(e *entry) {
 	q.tally(e, -1)
-	e.stage = stage
+	delete(q.entries, e.Key)
+}
+
+func (q *Queue) move(e *entry, stage Stage, needsPod bool) {
+	q.tally(e, -1)
+	e.stage, e.needsPod, e.mayCreate = stage, needsPod, false
 	q.tally(e, +1)
 }
 
-// tally adds an entry to its stage, or removes it.
+// tally adds an entry to its stage and its line, or removes it.
 func (q *Queue) tally(e *entry, change int) {
 	n := q.namespaces[e.Key.Namespace]
 	q.count[e.stage] += change
 	n.count[e.stage] += change
-	if e.stage != Waiting {
+	in := &n.waiting
+	if e.needsPod {
+		in = &n.admitted
+	} else if e.stage != Waiting {
 		return
 	}
-	i, _ := slices.BinarySearchFunc(n.waiting, e, compare)
 	if change > 0 {
-		n.waiting = slices.Insert(n.waiting, i, e)
+		in.add(e)
 	} else {
-		n.waiting = slices.Delete(n.waiting, i, i+1)
-	}
-}
-
-// dispatch hands out the free starts, and wakes each execution that gets one but the caller.
-func (q *Queue) dispatch(caller *entry) {
-	for q.count[Starting] < q.maxStarting {
-		var next *namespace
-		for _, n := range q.namespaces {
-			eligible := len(n.waiting) > 0 && n.active() < n.maxConcurrent && n.count[Starting]+n.count[Stuck] < q.maxStarting
-			if eligible && (next == nil || cmp.Or(
-				cmp.Compare(n.count[Starting], next.count[Starting]),
-				cmp.Compare(n.lastServed, next.lastServed),
-				compare(n.waiting[0], next.waiting[0]),
-			) < 0) {
-				next = n
-			}
-		}
-		if next == nil {
-			return
-		}
-		e := next.waiting[0]
-		q.ticks++
-		next.lastServed = q.ticks
-		q.move(e, Starting)
-		if e != caller {
-			q.wake(e.Key)
-		}
+		in.remove(e)
 	}
 }

@@ -47,21 +47,24 @@ func (r Run) Progress() Status {
 
 // Ended is the final status of a job that the runner saw to its end.
 func (r Run) Ended(end wire.End, now time.Time) Status {
-	outcome := r.outcome(end)
+	failure := r.failure(end)
 	if !end.Started {
-		return NeverRan(r.Execution.Status, *outcome, now)
+		return NeverRan(r.Execution.Status, *failure, now)
 	}
 	s := r.Execution.Status
 	s.ExitCode = &end.ExitCode
 	s.Usage = &v1alpha1.Usage{DurationMillis: end.DurationMillis, CPUMillis: end.CPUMillis, PeakMemoryBytes: end.PeakMemoryBytes}
-	if outcome.Reason == v1alpha1.ReasonCompleted && len(r.Plan.OutputSchema) > 0 {
-		return r.answered(s, *outcome, r.output(end), now)
+	switch {
+	case failure != nil:
+		return r.fill(failed(s, *failure, metav1.ConditionTrue, now), r.output(end))
+	case len(r.Plan.OutputSchema) > 0:
+		return r.answered(s, r.output(end), now)
 	}
-	return r.fill(finish(s, *outcome, metav1.ConditionTrue, now), r.output(end))
+	return r.fill(completed(s, now), r.output(end))
 }
 
 // answered finishes a tool that exited well, and owes one JSON value that fits its schema.
-func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time) Status {
+func (r Run) answered(s Status, o output, now time.Time) Status {
 	limit := r.Plan.Shape.SpelledLimits().Output
 	tooLarge := plan.Fail(v1alpha1.ReasonOutputTooLarge, "the answer has %d bytes, and limits.output is %s; ask for less", o.stdout.total, limit)
 	if o.stdout.total <= v1alpha1.MaxOutputBytes {
@@ -70,20 +73,20 @@ func (r Run) answered(s Status, completed plan.Failure, o output, now time.Time)
 	if o.stdout.total <= r.Plan.Shape.Limits.OutputBytes {
 		if int64(len(o.stdout.head)) < o.stdout.total {
 			o.stdout = stream{total: o.stdout.total}
-			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "part of the answer was rotated out of the container log "+
+			return r.fill(failed(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "part of the answer was rotated out of the container log "+
 				"before the manager read it; keep the kubelet's containerLogMaxSize at 10Mi or more"), metav1.ConditionTrue, now), o)
 		}
 		if err := schema.Check(r.Plan.OutputSchema, o.stdout.head); err != nil {
-			return r.fill(finish(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)
+			return r.fill(failed(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)
 		}
 		o.answer = true
-		if whole := r.fill(finish(s, completed, metav1.ConditionTrue, now), o); !*whole.StdoutTruncated && plan.EncodedSize(whole) <= budget(r.Execution) {
+		if whole := r.fill(completed(s, now), o); !*whole.StdoutTruncated && plan.EncodedSize(whole) <= budget(r.Execution) {
 			return whole
 		}
 		tooLarge.Message = fmt.Sprintf("the answer has %d bytes, and once escaped it does not fit the 1.5 MiB that Kubernetes stores; ask for less", o.stdout.total)
 	}
 	o.stdout, o.answer = stream{total: o.stdout.total}, false
-	return r.fill(finish(s, *tooLarge, metav1.ConditionTrue, now), o)
+	return r.fill(failed(s, *tooLarge, metav1.ConditionTrue, now), o)
 }
 
 // Interrupted is the final status of a job that has no end frame.
@@ -93,7 +96,7 @@ func (r Run) Interrupted(why Interruption, now time.Time) Status {
 		started = metav1.ConditionUnknown
 	}
 	s.ExitCode = why.ExitCode
-	return r.fill(finish(s, why.Failure, started, now), r.output(wire.End{}))
+	return r.fill(failed(s, why.Failure, started, now), r.output(wire.End{}))
 }
 
 // output also draws on the live output in status, which is all that a new leader has of a Pod that is gone.
@@ -116,7 +119,8 @@ func (r Run) fill(s Status, o output) Status {
 	return o.fill(explainGuards(addEgress(s, r.Frames), r.Plan, o), int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
 }
 
-func (r Run) outcome(end wire.End) *plan.Failure {
+// failure is nil for a tool that ran and exited well.
+func (r Run) failure(end wire.End) *plan.Failure {
 	switch {
 	case end.Cause == wire.BadCommand:
 		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", end.Detail, r.Plan.Shape.Image)
@@ -139,7 +143,7 @@ func (r Run) outcome(end wire.End) *plan.Failure {
 	case !end.Started:
 		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner declined the job: %s %s", end.Cause, end.Detail)
 	}
-	return plan.Fail(v1alpha1.ReasonCompleted, "the tool exited with code 0")
+	return nil
 }
 
 // Cancelled describes an execution that was cancelled or deleted.

@@ -16,13 +16,13 @@ type Status = v1alpha1.ToolExecutionStatus
 
 // Queued is the status of an execution that waits its turn.
 func Queued(s Status, message string, now time.Time) Status {
-	return describe(s, v1alpha1.PhasePending, plan.Failure{Reason: v1alpha1.ReasonQueued, Message: message}, metav1.ConditionFalse, now)
+	return describe(s, v1alpha1.PhasePending, v1alpha1.ReasonQueued, message, metav1.ConditionFalse, now)
 }
 
 // Starting is the status of an execution that left the queue at admitted, and waits for what obstacle says.
 // The Started condition keeps the obstacle's reason, for the day that the start times out.
 func Starting(s Status, obstacle plan.Failure, admitted, now time.Time) Status {
-	s = describe(s, v1alpha1.PhasePending, plan.Failure{Reason: v1alpha1.ReasonStarting, Message: obstacle.Message}, metav1.ConditionFalse, now)
+	s = describe(s, v1alpha1.PhasePending, v1alpha1.ReasonStarting, obstacle.Message, metav1.ConditionFalse, now)
 	meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionStarted).Reason = string(obstacle.Reason)
 	s.AdmissionTime = stamp(admitted)
 	return s
@@ -39,7 +39,7 @@ func Obstacle(s Status) plan.Failure {
 
 // Committed is the status that must be stored before the job is sent.
 func Committed(s Status, receipt *v1alpha1.Receipt, terms string, admitted, now time.Time) Status {
-	s = describe(s, v1alpha1.PhaseRunning, plan.Failure{Reason: v1alpha1.ReasonRunning, Message: "the tool is running"}, metav1.ConditionTrue, now)
+	s = describe(s, v1alpha1.PhaseRunning, v1alpha1.ReasonRunning, "the tool is running", metav1.ConditionTrue, now)
 	s.Receipt, s.Terms, s.AdmissionTime, s.StartTime = receipt, terms, stamp(admitted), stamp(now)
 	return s
 }
@@ -47,28 +47,28 @@ func Committed(s Status, receipt *v1alpha1.Receipt, terms string, admitted, now 
 // NeverRan is the final status of an execution whose code did not run, and will not.
 func NeverRan(s Status, failure plan.Failure, now time.Time) Status {
 	s.StartTime = nil
-	return finish(s, failure, metav1.ConditionFalse, now)
+	return failed(s, failure, metav1.ConditionFalse, now)
 }
 
-func finish(s Status, outcome plan.Failure, started metav1.ConditionStatus, now time.Time) Status {
-	phase := v1alpha1.PhaseFailed
-	if outcome.Reason == v1alpha1.ReasonCompleted {
-		phase = v1alpha1.PhaseSucceeded
-	}
-	s.Terms, s.CompletionTime = "", stamp(now)
-	return describe(s, phase, outcome, started, now)
+func failed(s Status, failure plan.Failure, started metav1.ConditionStatus, now time.Time) Status {
+	return describe(s, v1alpha1.PhaseFailed, failure.Reason, failure.Message, started, now)
 }
 
-func describe(s Status, phase v1alpha1.Phase, why plan.Failure, started metav1.ConditionStatus, now time.Time) Status {
-	s.Phase, s.Reason, s.Message = phase, why.Reason, Message(why.Message)
+func completed(s Status, now time.Time) Status {
+	return describe(s, v1alpha1.PhaseSucceeded, v1alpha1.ReasonCompleted, "the tool exited with code 0", metav1.ConditionTrue, now)
+}
+
+func describe(s Status, phase v1alpha1.Phase, reason v1alpha1.Reason, message string, started metav1.ConditionStatus, now time.Time) Status {
+	s.Phase, s.Reason, s.Message = phase, reason, Message(message)
 	finished, succeeded := metav1.ConditionFalse, metav1.ConditionUnknown
 	if s.Finished() {
+		s.Terms, s.CompletionTime = "", stamp(now)
 		finished, succeeded = metav1.ConditionTrue, metav1.ConditionFalse
 	}
 	if phase == v1alpha1.PhaseSucceeded {
 		succeeded = metav1.ConditionTrue
 	}
-	startedReason := string(why.Reason)
+	startedReason := string(reason)
 	if started == metav1.ConditionTrue {
 		startedReason = v1alpha1.ConditionStarted
 	}
@@ -76,8 +76,8 @@ func describe(s Status, phase v1alpha1.Phase, why plan.Failure, started metav1.C
 	s.Conditions = slices.Clone(s.Conditions)
 	for _, c := range []metav1.Condition{
 		{Type: v1alpha1.ConditionStarted, Status: started, Reason: startedReason},
-		{Type: v1alpha1.ConditionFinished, Status: finished, Reason: string(why.Reason)},
-		{Type: v1alpha1.ConditionSucceeded, Status: succeeded, Reason: string(why.Reason), Message: s.Message},
+		{Type: v1alpha1.ConditionFinished, Status: finished, Reason: string(reason)},
+		{Type: v1alpha1.ConditionSucceeded, Status: succeeded, Reason: string(reason), Message: s.Message},
 	} {
 		c.LastTransitionTime = *stamp(now)
 		meta.SetStatusCondition(&s.Conditions, c)

@@ -9,6 +9,8 @@ import (
 const (
 	// maxFrameBytes holds the largest frame: a file of 1 MiB, in base64.
 	maxFrameBytes = 2 << 20
+	// maxIDBytes bounds an instance's ID and a job's.
+	maxIDBytes = 64
 	// MaxFiles is how many output files a runner lists.
 	MaxFiles = 100
 )
@@ -17,12 +19,16 @@ const (
 type Frame struct {
 	Version  int    `json:"v"`
 	Instance string `json:"instance"`
-	// Seq numbers the frames of the job from 1, so that those from the attach and from the container log can
-	// be merged. A State has none.
+	// JobID names the job that the frame is about. A State has none.
+	JobID string `json:"jobID,omitempty"`
+	// Seq numbers the frames of a job from 1, so that those from the attach and from the container log can
+	// be merged. A State and a Declined have none.
 	Seq int64 `json:"seq,omitempty"`
 
 	State *State `json:"state,omitempty"`
-	// Accepted precedes the tool's start.
+	// Declined answers an offer that starts nothing.
+	Declined Declined `json:"declined,omitempty"`
+	// Accepted answers an offer that the runner takes. It precedes the tool's start.
 	Accepted bool    `json:"accepted,omitempty"`
 	Output   *Output `json:"output,omitempty"`
 	File     *File   `json:"file,omitempty"`
@@ -30,14 +36,33 @@ type Frame struct {
 	End      *End    `json:"end,omitempty"`
 }
 
+// Declined is why a runner did not take an offer.
+type Declined string
+
+const (
+	// AlreadyTaken says that the runner has this job, or has been told to cancel it.
+	AlreadyTaken Declined = "alreadyTaken"
+	// Busy says that the runner has another job. It proves that this one has not run here, and never will.
+	Busy Declined = "busy"
+)
+
 // State answers the empty order, and follows each change of the seal.
 type State struct {
 	// PodUID tells this Pod from a later one of the same name.
 	PodUID string `json:"podUID"`
-	// LastSeq is the number of the last frame sent before this one.
-	LastSeq int64 `json:"lastSeq"`
+	// Jobs are those that the runner has accepted or cancelled.
+	Jobs []JobState `json:"jobs,omitempty"`
+	// Version1LastSeq is what a runner of Version1 sends in place of Jobs.
+	Version1LastSeq int64 `json:"lastSeq,omitempty"`
 	// Seal is nil until the check is ordered.
 	Seal *Seal `json:"seal,omitempty"`
+}
+
+// JobState is how far a job has come.
+type JobState struct {
+	ID string `json:"id"`
+	// LastSeq is the number of the job's last frame so far.
+	LastSeq int64 `json:"lastSeq"`
 }
 
 // Stream is a file descriptor of the tool.
@@ -95,7 +120,7 @@ type End struct {
 
 	ExitCode int32 `json:"exitCode"`
 	Signal   int32 `json:"signal,omitempty"`
-	// OOMKills counts the container's processes that the kernel killed for memory.
+	// OOMKills counts the processes that the kernel killed for memory while the job ran.
 	OOMKills int64 `json:"oomKills,omitempty"`
 	// ScratchFull says that one of the tool's folders had no room left.
 	ScratchFull bool `json:"scratchFull,omitempty"`
@@ -123,6 +148,9 @@ func Frames(r io.Reader) iter.Seq2[Frame, int] {
 			if json.Unmarshal(line, &frame) != nil || !frame.valid() {
 				continue
 			}
+			if frame.Version == Version1 {
+				frame = fromVersion1(frame)
+			}
 			if !yield(frame, len(line)) {
 				return
 			}
@@ -131,7 +159,12 @@ func Frames(r io.Reader) iter.Seq2[Frame, int] {
 }
 
 func (f Frame) valid() bool {
-	if f.Version != Version || f.Instance == "" || len(f.Instance) > 64 || f.Seq < 0 || (f.Seq == 0) != (f.State != nil) {
+	numbered, needsJobID := f.State == nil && f.Declined == "", f.State == nil && f.Version == Version
+	switch {
+	case f.Version != Version && f.Version != Version1,
+		f.Instance == "" || len(f.Instance) > maxIDBytes,
+		(needsJobID && f.JobID == "") || len(f.JobID) > maxIDBytes,
+		f.Seq < 0 || (f.Seq > 0) != numbered:
 		return false
 	}
 	if o := f.Output; o != nil {

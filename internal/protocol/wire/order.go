@@ -15,13 +15,17 @@ const maxOrderBytes = 12 << 20
 type Order struct {
 	// Instance addresses the order. A runner obeys only its own, so a restarted container cannot run a job again.
 	Instance string `json:"instance,omitempty"`
-	// Job is run unless the runner has already taken one, or was cancelled.
+	// JobID names the job that Job offers, or that Cancel ends. It is the UID of the execution.
+	JobID string `json:"jobID,omitempty"`
+	// Job is an offer. The runner answers with an Accepted frame, or with why it declines.
 	Job *Job `json:"job,omitempty"`
 	// Seal starts the seal check, unless it has been started.
 	Seal *SealOrder `json:"seal,omitempty"`
 	// Cancel kills the tool, or rules out its start. Why, if set, comes back in the end frame in place of Cancelled.
 	Cancel bool `json:"cancel,omitempty"`
 	Why    Stop `json:"why,omitzero"`
+	// Ping asks for a heartbeat.
+	Ping bool `json:"ping,omitempty"`
 	// Exit acknowledges the end: the runner may go.
 	Exit bool `json:"exit,omitempty"`
 }
@@ -59,12 +63,14 @@ type envelope struct {
 }
 
 // WriteOrder sends an order in one write. It starts with a newline, to end whatever an earlier sender left unfinished.
-func WriteOrder(w io.Writer, order Order) error {
+func WriteOrder(w io.Writer, order Order) error { return writeOrder(w, Version, order) }
+
+func writeOrder(w io.Writer, version int, order Order) error {
 	body, err := json.Marshal(order)
 	if err != nil {
 		return err
 	}
-	line, err := json.Marshal(envelope{Version: Version, SHA256: Sum(body), Order: body})
+	line, err := json.Marshal(envelope{Version: version, SHA256: Sum(body), Order: body})
 	if err != nil {
 		return err
 	}

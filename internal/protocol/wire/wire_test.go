@@ -74,7 +74,7 @@ func TestOrdersThatAreSkipped(t *testing.T) {
 	line := order(wire.Order{Job: &wire.Job{Argv: []string{"abc"}}})
 	for name, bad := range map[string]string{
 		"valid JSON with the wrong checksum": strings.Replace(line, "abc", "abbc", 1),
-		"another version":                    strings.Replace(line, `"v":1`, `"v":2`, 1),
+		"another version":                    strings.Replace(line, `"v":2`, `"v":1`, 1),
 		"an overlong line":                   order(wire.Order{Instance: strings.Repeat("a", 12<<20)}),
 	} {
 		if got := orders(bad + order(wire.Order{Exit: true})); len(got) != 1 || !got[0].Exit {
@@ -84,14 +84,15 @@ func TestOrdersThatAreSkipped(t *testing.T) {
 }
 
 var samples = []wire.Frame{
-	{Version: 1, Instance: "a", State: &wire.State{PodUID: "p", LastSeq: 3}},
-	{Version: 1, Instance: "a", Seq: 1, Accepted: true},
-	{Version: 1, Instance: "a", Seq: 2, Output: &wire.Output{Stream: wire.Stderr, Offset: 5, Data: []byte("\x00\n\xff")}},
-	{Version: 1, Instance: "a", Seq: 3, End: &wire.End{Started: true, Cause: wire.TimedOut, ExitCode: 137}},
+	{Version: 2, Instance: "a", State: &wire.State{PodUID: "p", Jobs: []wire.JobState{{ID: "j", LastSeq: 3}}}},
+	{Version: 2, Instance: "a", JobID: "j", Seq: 1, Accepted: true},
+	{Version: 2, Instance: "a", JobID: "j", Seq: 2, Output: &wire.Output{Stream: wire.Stderr, Offset: 5, Data: []byte("\x00\n\xff")}},
+	{Version: 2, Instance: "a", JobID: "j", Seq: 3, End: &wire.End{Started: true, Cause: wire.TimedOut, ExitCode: 137}},
+	{Version: 2, Instance: "a", JobID: "k", Declined: wire.Busy},
 }
 
 func TestFramesSurviveTheTrip(t *testing.T) {
-	largest := wire.Frame{Version: 1, Instance: "a", Seq: 4, File: &wire.File{Name: strings.Repeat("<", 255), Data: make([]byte, 1<<20)}}
+	largest := wire.Frame{Version: 2, Instance: "a", JobID: "j", Seq: 4, File: &wire.File{Name: strings.Repeat("<", 255), Data: make([]byte, 1<<20)}}
 	for _, want := range append(samples, largest) {
 		if got := frames(frame(want)); len(got) != 1 || frame(got[0]) != frame(want) {
 			t.Errorf("frame %d does not", want.Seq)
@@ -105,7 +106,9 @@ func TestFramesThatAreSkipped(t *testing.T) {
 		"text":                          "panic: oh\n",
 		"the end of a line":             good[9:],
 		"an overlong line":              strings.Repeat(" ", 2<<20) + good,
-		"another version":               `{"v":2,"instance":"a","seq":1}`,
+		"another version":               `{"v":3,"instance":"a","jobID":"j","seq":1}`,
+		"no job":                        `{"v":2,"instance":"a","seq":1}`,
+		"a numbered refusal":            `{"v":2,"instance":"a","jobID":"j","seq":1,"declined":"busy"}`,
 		"no instance":                   `{"v":1,"seq":1}`,
 		"no number":                     `{"v":1,"instance":"a","end":{}}`,
 		"a numbered state":              `{"v":1,"instance":"a","seq":1,"state":{}}`,
@@ -120,7 +123,49 @@ func TestFramesThatAreSkipped(t *testing.T) {
 	}
 }
 
+func TestHeartbeatsTakeAByteEachAndHideNoFrame(t *testing.T) {
+	var log bytes.Buffer
+	for range 1000 {
+		if err := wire.WriteHeartbeat(&log); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if log.Len() != 1000 || strings.Contains(log.String(), "\n") {
+		t.Errorf("1,000 heartbeats are %q", &log)
+	}
+	if diff := cmp.Diff(samples[1:2], frames(log.String()+frame(samples[1]))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+const version1Frames = `{"v":1,"instance":"a","state":{"podUID":"p","lastSeq":1}}
+{"v":1,"instance":"a","seq":2,"end":{"started":true,"exitCode":3}}
+`
+
+func TestFramesOfVersion1AreThoseOfAJobWithoutAnID(t *testing.T) {
+	want := []wire.Frame{
+		{Version: 1, Instance: "a", State: &wire.State{PodUID: "p", Jobs: []wire.JobState{{LastSeq: 1}}, Version1LastSeq: 1}},
+		{Version: 1, Instance: "a", Seq: 2, End: &wire.End{Started: true, ExitCode: 3}},
+	}
+	if diff := cmp.Diff(want, frames(version1Frames)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOrdersOfVersion1AreAsThatRunnerReadsThem(t *testing.T) {
+	for body, order := range map[string]wire.Order{
+		`{"instance":"a","cancel":true}`: {Instance: "a", JobID: "j", Cancel: true},
+		`{}`:                             {Instance: "a", Ping: true},
+	} {
+		got := sent(func(b *bytes.Buffer, o wire.Order) error { return wire.WriteOrderVersion1(b, o) }, order)
+		if want := "\n" + `{"v":1,"sha256":"` + wire.Sum([]byte(body)) + `","order":` + body + "}\n"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func FuzzFrames(f *testing.F) {
+	f.Add(version1Frames)
 	for _, sample := range samples {
 		f.Add(frame(sample))
 	}
@@ -130,6 +175,9 @@ func FuzzFrames(f *testing.F) {
 			t.Fatal("the frame that follows is lost")
 		}
 		for _, f := range got {
+			if f.Version == wire.Version1 {
+				continue // Nothing writes those any more.
+			}
 			if diff := cmp.Diff([]wire.Frame{f}, frames(frame(f)), cmpopts.EquateEmpty()); diff != "" {
 				t.Error(diff)
 			}

@@ -17,7 +17,7 @@ const chunkBytes = 64 << 10
 type stream struct {
 	id    wire.Stream
 	limit int64
-	out   *emitter
+	emit  Emit
 	pipe  *os.File
 	done  chan struct{}
 
@@ -30,8 +30,8 @@ type stream struct {
 	resting  bool
 }
 
-func capture(pipe *os.File, id wire.Stream, limit int64, out *emitter) *stream {
-	s := &stream{id: id, limit: limit, out: out, pipe: pipe, done: make(chan struct{})}
+func capture(pipe *os.File, id wire.Stream, limit int64, emit Emit) *stream {
+	s := &stream{id: id, limit: limit, emit: emit, pipe: pipe, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		_, _ = io.Copy(s, pipe) // However it ends, total says how far it got.
@@ -76,14 +76,14 @@ func (s *stream) flushAndRest() {
 func (s *stream) flush() {
 	s.send(s.reported, s.head)
 	if s.total > s.limit {
-		s.out.emit(wire.Frame{Output: &wire.Output{Stream: s.id, Offset: s.total}})
+		s.emit(wire.Frame{Output: &wire.Output{Stream: s.id, Offset: s.total}})
 	}
 	s.head, s.reported = nil, s.total
 }
 
 func (s *stream) send(offset int64, data []byte) {
 	for chunk := range slices.Chunk(data, chunkBytes) {
-		s.out.emit(wire.Frame{Output: &wire.Output{Stream: s.id, Offset: offset, Data: chunk}})
+		s.emit(wire.Frame{Output: &wire.Output{Stream: s.id, Offset: offset, Data: chunk}})
 		offset += int64(len(chunk))
 	}
 }

@@ -43,10 +43,10 @@ type gateway struct {
 	active atomic.Int64
 }
 
-func openGateway(network *wire.Network, proxy string, loopback netip.Addr, out *emitter) (*gateway, error) {
+func openGateway(network *wire.Network, proxy string, loopback netip.Addr, emit Emit) (*gateway, error) {
 	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant, allowsHosts: network.AllowsHosts, roots: toolRoots{bundles: imageBundles}}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.tallies = startTallies(g.ctx, out)
+	g.tallies = startTallies(g.ctx, emit)
 	listen := func(port int32) (*net.TCPListener, error) {
 		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback, uint16(port))))
 		if err != nil {

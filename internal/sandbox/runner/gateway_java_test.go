@@ -25,7 +25,7 @@ func TestJavasOptionsComeBeforeTheToolsOwn(t *testing.T) {
 
 func TestJavaAndNodeAreToldOfTheProxyOnlyIfAHostIsAllowed(t *testing.T) {
 	for _, allows := range []bool{true, false} {
-		g, err := openGateway(&wire.Network{AllowsHosts: allows}, "", netip.MustParseAddr("127.0.0.1"), &emitter{})
+		g, err := openGateway(&wire.Network{AllowsHosts: allows}, "", netip.MustParseAddr("127.0.0.1"), func(wire.Frame) {})
 		check(t, err)
 		env := g.completeEnvironment(g.variables())
 		for _, name := range []string{"JAVA_TOOL_OPTIONS", "NODE_USE_ENV_PROXY"} {

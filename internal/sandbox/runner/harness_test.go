@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,9 @@ import (
 
 // patience ends a test that would otherwise hang.
 const patience = time.Minute
+
+// jobID names the job of every order that names no other.
+const jobID = "job-1"
 
 // scratch holds the programs and working directories, where the sandbox's UID can reach them.
 var scratch, runnerPath, probePath string
@@ -90,7 +94,7 @@ func startIn(t *testing.T, sandbox func(dir string, env []string, argv ...string
 
 func (c *cell) send(order wire.Order) {
 	c.t.Helper()
-	order.Instance = c.instance
+	order.Instance, order.JobID = c.instance, cmp.Or(order.JobID, jobID)
 	must(c.t, wire.WriteOrder(c.stdin, order))
 }
 
@@ -102,9 +106,9 @@ func (c *cell) await(wanted func(wire.Frame) bool) wire.Frame {
 			if !ok {
 				c.t.Fatalf("the runner died: %v", c.cmd.Wait())
 			}
-			if frame.State == nil {
-				if c.seen = append(c.seen, frame); frame.Seq != int64(len(c.seen)) {
-					c.t.Fatalf("frame %d has number %d", len(c.seen), frame.Seq)
+			if frame.State == nil && frame.Declined == "" {
+				if c.seen = append(c.seen, frame); frame.Seq != int64(len(c.seen)) || frame.JobID != jobID {
+					c.t.Fatalf("frame %d has number %d, of job %q", len(c.seen), frame.Seq, frame.JobID)
 				}
 			}
 			if wanted(frame) {

@@ -9,60 +9,88 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// run takes a job from its files to its end frame. home holds the variables that lead to the tool's home.
-func run(ctx context.Context, job *wire.Job, tool *process, home []string, seal *seal, out *emitter) wire.End {
-	out.emit(wire.Frame{Accepted: true})
+// preparedJob has its files in place, its network sealed and its environment made.
+type preparedJob struct {
+	*wire.Job
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	emit Emit
 
+	tool *process
+	spec launchSpec
+	work *workspace
+	// egress is nil for a job without a network.
+	egress *gateway
+}
+
+func (c *container) Prepare(ctx context.Context, job *wire.Job, emit Emit) (PreparedJob, wire.Stop) {
 	work, err := openWorkspace(".", job.Files)
 	if err != nil {
-		return wire.End{Cause: wire.BadFiles, Detail: err.Error()}
+		return nil, wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
 	}
-	defer work.close()
+	j := &preparedJob{Job: job, emit: emit, tool: c.tool, work: work, spec: launchSpec{Argv: job.Argv, Limits: job.Limits}}
+	j.ctx, j.stop = context.WithCancelCause(ctx)
 
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	spec := launchSpec{Argv: job.Argv, Limits: job.Limits}
 	var proxyVariables []string
-	var egress *gateway
 	if job.Network != nil {
-		if seal == nil {
-			return wire.End{Cause: wire.Unsealed, Detail: "its seal was never checked"}
+		if why := j.openNetwork(c.seal.Load()); why.Cause != "" {
+			j.close()
+			return nil, why
 		}
-		if why := seal.await(ctx); why.Cause != "" {
-			return neverStarted(why)
-		}
-		go seal.guard(ctx, stop)
-		family, loopback := seal.family()
-		egress, err = openGateway(job.Network, seal.order.Proxy, loopback, out)
-		if err != nil {
-			return wire.End{Cause: wire.GuardFailed, Detail: err.Error()}
-		}
-		defer egress.close()
-		spec.TCPFamily, proxyVariables = family, egress.variables()
+		proxyVariables = j.egress.variables()
 	}
-	spec.Env = environment(os.Environ(), slices.Concat(home, proxyVariables), job)
-	prepareUserSite(spec.Env, spec.Argv)
+	j.spec.Env = environment(os.Environ(), slices.Concat(c.home, proxyVariables), job)
+	prepareUserSite(j.spec.Env, j.spec.Argv)
+	if j.egress != nil {
+		j.spec.Env = j.egress.completeEnvironment(j.spec.Env)
+	}
+	return j, wire.Stop{}
+}
 
-	if egress != nil {
-		spec.Env = egress.completeEnvironment(spec.Env)
+// openNetwork waits for the seal, and opens the way to the proxy. From then on, a broken seal stops the job.
+func (j *preparedJob) openNetwork(seal *seal) wire.Stop {
+	if seal == nil {
+		return wire.Stop{Cause: wire.Unsealed, Detail: "its seal was never checked"}
+	}
+	if why := seal.await(j.ctx); why.Cause != "" {
+		return why
+	}
+	go seal.guard(j.ctx, j.stop)
+	family, loopback := seal.family()
+	egress, err := openGateway(j.Network, seal.order.Proxy, loopback, j.emit)
+	if err != nil {
+		return wire.Stop{Cause: wire.GuardFailed, Detail: err.Error()}
+	}
+	j.egress, j.spec.TCPFamily = egress, family
+	return wire.Stop{}
+}
+
+func (j *preparedJob) close() {
+	if j.egress != nil {
+		j.egress.close()
+	}
+	j.stop(nil)
+	j.work.close()
+}
+
+func (j *preparedJob) Run() wire.End {
+	defer j.close()
+	stdout := capture(j.tool.stdout, wire.Stdout, j.Limits.OutputBytes, j.emit)
+	stderr := capture(j.tool.stderr, wire.Stderr, j.Limits.OutputBytes, j.emit)
+	if j.ctx.Err() != nil {
+		return neverStarted(StopOf(j.ctx))
 	}
 
-	stdout := capture(tool.stdout, wire.Stdout, job.Limits.OutputBytes, out)
-	stderr := capture(tool.stderr, wire.Stderr, job.Limits.OutputBytes, out)
-	if ctx.Err() != nil {
-		return neverStarted(stopOf(ctx))
-	}
-
-	began := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(job.TimeoutMillis)*time.Millisecond, stopped{wire.Stop{Cause: wire.TimedOut}})
+	before, began := readCounters(), time.Now()
+	ctx, cancel := context.WithTimeoutCause(j.ctx, time.Duration(j.TimeoutMillis)*time.Millisecond, stopped{wire.Stop{Cause: wire.TimedOut}})
 	defer cancel()
-	if failure := tool.start(spec, job.Stdin); failure != nil {
+	if failure := j.tool.start(j.spec, j.Stdin); failure != nil {
 		return neverStarted(wire.Stop(*failure))
 	}
 
-	exit := tool.wait(ctx)
+	exit := j.tool.wait(ctx)
 	end := wire.End{Started: true, DurationMillis: time.Since(began).Milliseconds()}
-	if why := stopOf(ctx); exit.interrupted {
+	if why := StopOf(ctx); exit.interrupted {
 		end.Cause, end.Detail = why.Cause, why.Detail
 	}
 	end.ExitCode = int32(exit.status.ExitStatus())
@@ -70,13 +98,13 @@ func run(ctx context.Context, job *wire.Job, tool *process, home []string, seal 
 		end.Signal = int32(exit.status.Signal())
 		end.ExitCode = 128 + end.Signal
 	}
-	measure(&end)
+	measure(&end, before)
 
 	end.StdoutBytes, end.StderrBytes = stdout.finish(), stderr.finish()
-	room := job.Limits.OutputBytes - end.StdoutBytes - end.StderrBytes
-	files, omitted := work.collect(job, room)
+	room := j.Limits.OutputBytes - end.StdoutBytes - end.StderrBytes
+	files, omitted := j.work.collect(j.Job, room)
 	for _, f := range files {
-		out.emit(wire.Frame{File: &f})
+		j.emit(wire.Frame{File: &f})
 	}
 	end.FilesOmitted = omitted
 	return end

@@ -156,7 +156,7 @@ func (s *seal) await(ctx context.Context) wire.Stop {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return stopOf(ctx)
+			return StopOf(ctx)
 		case <-timeout:
 			if state.Cause == "" {
 				return wire.Stop{Cause: wire.Unsealed, Detail: "the check does not pass steadily"}

@@ -3,26 +3,157 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"os"
+	"io"
 	"time"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
-	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 // linger is how long the runner waits for its end frame to be acknowledged. An attach that is slow loses what
 // was written just before an exit. After this, the manager reads the container log.
 const linger = time.Minute
 
+// Sandbox is all that a Server needs of its container. The manager's simulation has one that starts no process.
+type Sandbox interface {
+	// CheckSeal starts the seal check. It is called at most once.
+	CheckSeal(wire.SealOrder)
+	// Seal is how the check stands, or nil before it has started. The channel is closed when that changes.
+	Seal() (*wire.Seal, <-chan struct{})
+	// Prepare does all that must precede a job's code, and runs none of it. It returns either the job or why it cannot run.
+	// The job ends when ctx does.
+	Prepare(ctx context.Context, job *wire.Job, emit Emit) (PreparedJob, wire.Stop)
+}
+
+// PreparedJob is a job that lacks only its start.
+type PreparedJob interface {
+	// Run returns once all of the job's processes have ended, and its output has been emitted.
+	Run() wire.End
+}
+
+// Emit sends a frame of a job. It never blocks.
+type Emit func(wire.Frame)
+
+// Server is the runner's side of the protocol. It takes one job, and declines every other.
+type Server struct {
+	// Instance tells this process from a later one in the same container.
+	Instance string
+	PodUID   string
+	Sandbox  Sandbox
+
+	out *emitter
+	// jobID names the job that was accepted or cancelled, and stopJob ends it.
+	jobID   string
+	stopJob context.CancelCauseFunc
+	// sealChanged is nil until the seal check has started.
+	sealChanged <-chan struct{}
+	// lingered is closed once the job's end has gone unacknowledged for too long.
+	lingered chan struct{}
+}
+
+// Serve obeys orders until it is told to exit, its job's end has lingered, or ctx ends. It goes on if stdin ends.
+func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.out, s.lingered = newEmitter(ctx, stdout, s.Instance), make(chan struct{})
+	orders := readOrders(ctx, stdin)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.lingered:
+			return
+		case <-s.sealChanged:
+			s.announce()
+		case order := <-orders:
+			if order.Exit && order.Instance == s.Instance {
+				return
+			}
+			s.obey(ctx, order)
+		}
+	}
+}
+
+func readOrders(ctx context.Context, stdin io.Reader) <-chan wire.Order {
+	orders := make(chan wire.Order)
+	go func() {
+		for order := range wire.Orders(stdin) {
+			select {
+			case orders <- order:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return orders
+}
+
+func (s *Server) obey(ctx context.Context, order wire.Order) {
+	switch {
+	case order.Instance != s.Instance:
+		// Anyone may ask, and whoever addressed another instance needs to learn of this one.
+		s.announce()
+	case order.Ping:
+		s.out.heartbeat()
+	case order.Seal != nil:
+		if s.sealChanged == nil {
+			s.Sandbox.CheckSeal(*order.Seal)
+			s.announce()
+		}
+	case order.JobID == "":
+	case s.jobID != "" && s.jobID != order.JobID:
+		s.out.decline(order.JobID, wire.Busy)
+	case order.Cancel:
+		s.cancel(ctx, order.JobID, cmp.Or(order.Why, wire.Stop{Cause: wire.Cancelled}))
+	case order.Job != nil && s.jobID == order.JobID:
+		s.out.decline(order.JobID, wire.AlreadyTaken)
+	case order.Job != nil:
+		s.accept(ctx, order.JobID, order.Job)
+	}
+}
+
+func (s *Server) announce() {
+	state := wire.State{PodUID: s.PodUID}
+	state.Seal, s.sealChanged = s.Sandbox.Seal()
+	s.out.announce(state)
+}
+
+func (s *Server) accept(ctx context.Context, id string, job *wire.Job) {
+	s.jobID = id
+	ctx, s.stopJob = context.WithCancelCause(ctx)
+	emit := s.out.forJob(id)
+	emit(wire.Frame{Accepted: true})
+	go func() {
+		if prepared, why := s.Sandbox.Prepare(ctx, job, emit); prepared == nil {
+			s.end(id, neverStarted(why))
+		} else {
+			s.end(id, prepared.Run())
+		}
+	}()
+}
+
+// cancel ends a job, or takes one that has not come yet as ended, so that a late offer cannot start it.
+func (s *Server) cancel(ctx context.Context, id string, why wire.Stop) {
+	if s.jobID == "" {
+		s.jobID = id
+		_, s.stopJob = context.WithCancelCause(ctx)
+		s.end(id, neverStarted(why))
+	}
+	s.stopJob(stopped{why})
+}
+
+func (s *Server) end(id string, end wire.End) {
+	s.out.forJob(id)(wire.Frame{End: &end})
+	time.AfterFunc(linger, func() { close(s.lingered) })
+}
+
 // stopped is the reason that a job's context ends.
 type stopped struct{ wire.Stop }
 
 func (s stopped) Error() string { return string(s.Cause) }
 
-func stopOf(ctx context.Context) wire.Stop {
+// StopOf is why a job's context has ended.
+func StopOf(ctx context.Context) wire.Stop {
 	var why stopped
 	errors.As(context.Cause(ctx), &why)
 	return why.Stop
@@ -30,87 +161,3 @@ func stopOf(ctx context.Context) wire.Stop {
 
 // neverStarted is the end of a job whose tool did not run.
 func neverStarted(why wire.Stop) wire.End { return wire.End{Cause: why.Cause, Detail: why.Detail} }
-
-// serve obeys orders until the job's end is acknowledged. Returning ends every process of the container.
-func serve() error {
-	if err := guardSelf(); err != nil {
-		return err
-	}
-	setupThreads := setup.Join(wire.SetupDir)
-	if err := checkTerminationLog(); err != nil {
-		return err
-	}
-	home, err := prepareHome(os.Environ())
-	if err != nil {
-		return fmt.Errorf("%w: %w", wire.NoHome, err)
-	}
-	tool, err := newProcess(setupThreads)
-	if err != nil {
-		return fmt.Errorf("%w: %w", wire.NoLauncher, err)
-	}
-	if err := ignoreRealTimeSignals(); err != nil {
-		return err
-	}
-	instance := rand.Text()[:16]
-	out := newEmitter(os.Stdout, instance)
-
-	orders := make(chan wire.Order)
-	go func() {
-		for order := range wire.Orders(os.Stdin) {
-			orders <- order
-		}
-	}()
-
-	ctx, stop := context.WithCancelCause(context.Background())
-	defer stop(nil)
-	ended := make(chan struct{})
-	taken := false
-	take := func(work func() wire.End) {
-		if taken {
-			return
-		}
-		taken = true
-		go func() {
-			out.emit(wire.Frame{End: new(work())})
-			time.AfterFunc(linger, func() { close(ended) })
-		}()
-	}
-
-	var network *seal
-	var sealChanged <-chan struct{}
-	announce := func() {
-		state := wire.State{PodUID: os.Getenv(wire.PodUIDVariable)}
-		if network != nil {
-			state.Seal = &wire.Seal{}
-			*state.Seal, sealChanged = network.current()
-		}
-		out.announce(state)
-	}
-
-	for {
-		select {
-		case <-sealChanged:
-			announce()
-		case <-ended:
-			return nil
-		case order := <-orders:
-			switch {
-			case order.Instance != instance:
-				// Anyone may ask, and whoever addressed another instance needs to learn of this one.
-				announce()
-			case order.Exit:
-				return nil
-			case order.Cancel:
-				why := cmp.Or(order.Why, wire.Stop{Cause: wire.Cancelled})
-				stop(stopped{why})
-				take(func() wire.End { return neverStarted(why) })
-			case order.Seal != nil && network == nil:
-				network = startSeal(*order.Seal)
-				announce()
-			case order.Job != nil:
-				seal := network
-				take(func() wire.End { return run(ctx, order.Job, tool, home, seal, out) })
-			}
-		}
-	}
-}

@@ -61,10 +61,23 @@ func TestARunnerTakesOneJobAndExitsWhenTold(t *testing.T) {
 		t.Errorf("stdout is %q", o.stdout)
 	}
 	last := int64(len(c.seen))
-	c.send(wire.Order{Job: shell("echo third")})
+	for _, offer := range []struct {
+		order wire.Order
+		want  wire.Declined
+	}{
+		{wire.Order{JobID: jobID, Job: shell("echo third")}, wire.AlreadyTaken},
+		{wire.Order{JobID: "another", Job: shell("echo third")}, wire.Busy},
+		{wire.Order{JobID: "another", Cancel: true}, wire.Busy},
+	} {
+		c.state() // This passes over any earlier answer.
+		c.send(offer.order)
+		if f := c.await(func(wire.Frame) bool { return true }); f.Declined != offer.want || f.JobID != offer.order.JobID {
+			t.Errorf("%+v is answered by %+v", offer.order, f)
+		}
+	}
 	c.send(wire.Order{Cancel: true})
-	if got := *c.state().State; got != (wire.State{PodUID: "pod-1", LastSeq: last}) {
-		t.Errorf("after %d frames the state is %+v", last, got)
+	if diff := cmp.Diff(&wire.State{PodUID: "pod-1", Jobs: []wire.JobState{{ID: jobID, LastSeq: last}}}, c.state().State); diff != "" {
+		t.Error(diff)
 	}
 	c.send(wire.Order{Exit: true})
 	for frame := range c.frames {
@@ -76,7 +89,7 @@ func TestARunnerTakesOneJobAndExitsWhenTold(t *testing.T) {
 func TestOrdersForAnotherInstanceAreOnlyAnswered(t *testing.T) {
 	c, other := start(t), start(t).instance
 	for _, order := range []wire.Order{{Job: shell("echo wrong")}, {Cancel: true}, {Exit: true}} {
-		order.Instance = other
+		order.Instance, order.JobID = other, jobID
 		must(t, wire.WriteOrder(c.stdin, order))
 		if f := c.await(func(wire.Frame) bool { return true }); f.State == nil || f.Instance != c.instance {
 			t.Fatalf("the answer is %+v", f)
@@ -90,7 +103,18 @@ func TestOrdersForAnotherInstanceAreOnlyAnswered(t *testing.T) {
 func TestACancellationRulesOutALaterJob(t *testing.T) {
 	c := start(t)
 	c.send(wire.Order{Cancel: true})
-	if o := c.run(shell("echo ran")); o.End != (wire.End{Cause: wire.Cancelled}) || c.state().State.LastSeq != 1 {
+	if o := c.run(shell("echo ran")); o.End != (wire.End{Cause: wire.Cancelled}) || c.state().State.Jobs[0].LastSeq != 1 {
+		t.Errorf("got %+v", o)
+	}
+}
+
+func TestACancellationOfAnotherJobLeavesTheToolAlone(t *testing.T) {
+	c := start(t)
+	c.send(wire.Order{Job: shell("while ! test -e go; do sleep 0.01; done; echo done")})
+	c.send(wire.Order{JobID: "another", Cancel: true})
+	c.await(func(f wire.Frame) bool { return f.Declined == wire.Busy })
+	must(t, os.WriteFile(filepath.Join(c.dir, "go"), nil, 0o644))
+	if o := c.end(); o.Cause != "" || o.stdout != "done\n" {
 		t.Errorf("got %+v", o)
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 // tallies counts the tool's traffic by destination and decision.
 type tallies struct {
-	out *emitter
+	emit Emit
 
 	mu       sync.Mutex
 	egress   wire.Egress
@@ -27,8 +27,8 @@ type tallies struct {
 
 // startTallies sends the tallies as they change, so that they survive the container, but ever more rarely, so that
 // they do not fill its log.
-func startTallies(ctx context.Context, out *emitter) *tallies {
-	t := &tallies{out: out}
+func startTallies(ctx context.Context, emit Emit) *tallies {
+	t := &tallies{emit: emit}
 	go func() {
 		for pause := 50 * time.Millisecond; ctx.Err() == nil; time.Sleep(pause) {
 			if t.send(false) {
@@ -45,7 +45,7 @@ func (t *tallies) send(last bool) (sent bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if sent = t.unsent && !t.finished; sent {
-		t.out.emit(wire.Frame{Egress: &wire.Egress{Tallies: slices.Clone(t.egress.Tallies), Omitted: t.egress.Omitted}})
+		t.emit(wire.Frame{Egress: &wire.Egress{Tallies: slices.Clone(t.egress.Tallies), Omitted: t.egress.Omitted}})
 	}
 	t.unsent, t.finished = false, t.finished || last
 	return sent

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strconv"
@@ -12,18 +13,31 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
+// counters only grow over the container's life, so a job's share is what they gain while it runs.
+type counters struct {
+	cpu      time.Duration
+	oomKills int64
+}
+
+func readCounters() counters {
+	children := childrenUsage()
+	return counters{
+		cpu: time.Duration(children.Utime.Nano() + children.Stime.Nano()),
+		// The first file of each pair is cgroup v2's, and the second v1's.
+		oomKills: cgroupValue("oom_kill ", "memory.events", "memory/memory.oom_control"),
+	}
+}
+
+func childrenUsage() (usage unix.Rusage) {
+	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &usage) // A kernel that refuses leaves zeros.
+	return usage
+}
+
 // measure records what the tool used, once all of its processes have been reaped.
-func measure(end *wire.End) {
-	var children unix.Rusage
-	if unix.Getrusage(unix.RUSAGE_CHILDREN, &children) == nil {
-		end.CPUMillis = time.Duration(children.Utime.Nano() + children.Stime.Nano()).Milliseconds()
-		end.PeakMemoryBytes = children.Maxrss << 10
-	}
-	// The first file of each pair is cgroup v2's, and the second v1's.
-	if peak := cgroupValue("", "memory.peak", "memory/memory.max_usage_in_bytes"); peak > 0 {
-		end.PeakMemoryBytes = peak
-	}
-	end.OOMKills = cgroupValue("oom_kill ", "memory.events", "memory/memory.oom_control")
+func measure(end *wire.End, before counters) {
+	after := readCounters()
+	end.CPUMillis, end.OOMKills = (after.cpu - before.cpu).Milliseconds(), after.oomKills-before.oomKills
+	end.PeakMemoryBytes = cmp.Or(cgroupValue("", "memory.peak", "memory/memory.max_usage_in_bytes"), childrenUsage().Maxrss<<10)
 	end.ScratchFull = slices.ContainsFunc([]string{wire.WorkDir, "/tmp", "/dev/shm"}, func(dir string) bool {
 		var space unix.Statfs_t
 		return unix.Statfs(dir, &space) == nil && space.Blocks > 0 && space.Bavail == 0

@@ -1,0 +1,60 @@
+package execution
+
+import (
+	"time"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/queue"
+)
+
+// An action is the one thing to do next for an execution. They are listed in the order in which a call meets them.
+type action interface{ isAction() }
+
+type (
+	// confirm asks for a snapshot from the API server, since what comes next must not rest on the cache.
+	confirm struct{}
+	// joinQueue tells the queue what the execution needs.
+	joinQueue struct{}
+	// claimPod takes the snapshot's warm Pod.
+	claimPod struct{}
+	// createPod starts a Pod for the execution alone.
+	createPod struct{}
+	// discardPod deletes a Pod that has had no job and is of no use.
+	discardPod struct{}
+	// commit stores the status that names the runner, and then offers it the job.
+	commit struct{ status v1alpha1.ToolExecutionStatus }
+	// lowerDeadline fits a warm Pod's deadline to a call that turns out to last.
+	lowerDeadline struct{}
+	// finish stores the final status.
+	finish struct{ status v1alpha1.ToolExecutionStatus }
+
+	// wait ends the reconcile until something happens, or until a time. The zero time sets no alarm.
+	wait struct {
+		until time.Time
+		// status shows what the execution waits for.
+		status v1alpha1.ToolExecutionStatus
+		// want is for the Pod's link, if it should have one.
+		want *link.Want
+		// stage is for the queue. Waiting leaves its place as it is, and outsideQueue gives it up.
+		stage        queue.Stage
+		outsideQueue bool
+	}
+
+	// release frees all that a finished or deleted execution held, and deletes one that has expired.
+	release struct {
+		until   time.Time
+		expired bool
+	}
+)
+
+func (confirm) isAction()       {}
+func (joinQueue) isAction()     {}
+func (claimPod) isAction()      {}
+func (createPod) isAction()     {}
+func (discardPod) isAction()    {}
+func (commit) isAction()        {}
+func (lowerDeadline) isAction() {}
+func (finish) isAction()        {}
+func (wait) isAction()          {}
+func (release) isAction()       {}

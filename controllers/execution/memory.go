@@ -1,0 +1,103 @@
+package execution
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
+)
+
+// memory holds what this leader knows of each execution and the cache does not. It saves wasted writes and sharpens
+// the telemetry; no promise depends on it.
+type memory struct {
+	mu    sync.Mutex
+	byKey map[types.NamespacedName]recollection
+}
+
+type recollection struct {
+	uid types.UID
+	// written is the execution as this leader last stored it, until the cache shows that or a later version.
+	written   *v1alpha1.ToolExecution
+	writtenAt time.Time
+	times     telemetry.Times
+	// running is what the audit line needs of a committed execution, in case it is deleted before it finishes.
+	running *v1alpha1.ToolExecution
+
+	// failedCreate is why the last attempt to create its Pod failed, for a cause that concerns no other execution.
+	failedCreate   *sandboxpod.Obstacle
+	failedCreateAt time.Time
+	// triedLoweringAt is when the last attempt was made to lower its Pod's deadline.
+	triedLoweringAt time.Time
+	// pooled says that its Tool kept warm Pods when it was given a Pod.
+	pooled bool
+}
+
+// recall returns what holds for the execution that the cache shows under a name, which may be nil.
+func (m *memory) recall(key types.NamespacedName, cached *v1alpha1.ToolExecution) recollection {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := m.byKey[key]
+	if cached == nil || cached.UID != r.uid {
+		return recollection{}
+	}
+	if r.written != nil {
+		if order, err := resourceversion.CompareResourceVersion(r.written.ResourceVersion, cached.ResourceVersion); err != nil || order <= 0 {
+			r.written = nil
+		}
+	}
+	return r
+}
+
+func (m *memory) update(key types.NamespacedName, change func(*recollection)) recollection {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byKey == nil {
+		m.byKey = map[types.NamespacedName]recollection{}
+	}
+	r := m.byKey[key]
+	change(&r)
+	m.byKey[key] = r
+	return r
+}
+
+func (m *memory) forget(key types.NamespacedName) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byKey, key)
+}
+
+// remember brings the memory in line with a snapshot. It writes the audit line of a call that ran and was deleted before
+// it finished, so that an agent cannot hide one that way.
+func (r *Reconciler) remember(ctx context.Context, s snapshot) {
+	var deleted *v1alpha1.ToolExecution
+	r.memory.update(s.key, func(m *recollection) {
+		if s.execution == nil || s.execution.UID != m.uid {
+			deleted, *m = m.running, recollection{}
+		}
+		if s.execution == nil {
+			return
+		}
+		if m.uid == "" && s.status().Phase == "" && s.now.Sub(s.execution.CreationTimestamp.Time) < rounding {
+			m.times.Created = s.now
+		}
+		m.uid, m.written, m.running = s.execution.UID, s.recalled.written, auditedIfDeleted(s.execution)
+	})
+	if deleted != nil {
+		audit(ctx, deleted)
+	}
+}
+
+// noteAdmission notes an attempt at a Pod. Until the status has an admission time, the next attempt notes it anew.
+func (r *Reconciler) noteAdmission(s snapshot) {
+	r.memory.update(s.key, func(m *recollection) {
+		if m.pooled = s.needs.Pool != ""; !s.admitted() {
+			m.times.Admitted = s.now
+		}
+	})
+}

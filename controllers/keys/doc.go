@@ -1,0 +1,6 @@
+// Package keys makes the keys that sign grants, and publishes their public halves for the proxy.
+//
+// The Secret holds the current key and the next, and both are published. Deleting the Secret rotates: the next key,
+// which every proxy already has, takes over at once, and the old one stays published until its grants have expired.
+// The proxy's Service owns both objects.
+package keys

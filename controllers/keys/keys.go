@@ -1,0 +1,178 @@
+package keys
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
+)
+
+const (
+	// SecretName holds the private keys, and ConfigMapName the public ones.
+	SecretName    = "toolcell-signing-keys"
+	ConfigMapName = "toolcell-grant-keys"
+	// propagation is how long the kubelets may take to show a changed ConfigMap to the proxies.
+	propagation = 3 * time.Minute
+)
+
+// Reconciler holds the keys. All of its exported fields are required.
+type Reconciler struct {
+	// Client reads from the cache, and Live from the API server.
+	Client client.Client
+	Live   client.Reader
+	// Namespace is the manager's own.
+	Namespace string
+
+	held atomic.Pointer[keyPair]
+}
+
+// errCorrupt is worded for the status of a call or a Tool.
+var errCorrupt = errors.New("the Secret " + SecretName + " in Toolcell's namespace holds no keys; delete it to have new ones made")
+
+type keyPair struct {
+	current, next ed25519.PrivateKey
+	// rotatable is when every proxy has next.
+	rotatable time.Time
+}
+
+// +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=secrets,verbs=get;list;watch;create
+// +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=configmaps,verbs=get;list;watch;create;update
+
+// Sign signs a grant with the current key.
+func (k *Reconciler) Sign(g grant.Grant) (string, error) {
+	held := k.held.Load()
+	if held == nil {
+		return "", errors.New("the signing key has not been loaded yet")
+	}
+	return grant.Sign(g, held.current)
+}
+
+// Problem says why no grant can be signed, or nothing. It loads the keys if that has not been done yet.
+func (k *Reconciler) Problem(ctx context.Context) (string, error) {
+	if k.held.Load() != nil {
+		return "", nil
+	}
+	proxy, err := k.proxyService(ctx)
+	if err == nil && proxy != nil {
+		err = k.load(ctx, ownedBy(proxy, SecretName))
+	}
+	if errors.Is(err, errCorrupt) {
+		return err.Error(), nil
+	}
+	return "", err
+}
+
+// Concerns says whether a change of an object calls for a reconcile. The cache holds one of each of these kinds.
+func Concerns(object client.Object) bool {
+	switch object.(type) {
+	case *corev1.Service, *corev1.Secret, *corev1.ConfigMap:
+		return true
+	}
+	return false
+}
+
+// Reconcile keeps the Secret and the ConfigMap, while the proxy is installed. It returns when to come back.
+func (k *Reconciler) Reconcile(ctx context.Context, _ types.NamespacedName) (time.Time, error) {
+	proxy, err := k.proxyService(ctx)
+	if err != nil || proxy == nil {
+		return time.Time{}, err
+	}
+	if err := k.load(ctx, ownedBy(proxy, SecretName)); err != nil {
+		return time.Time{}, err
+	}
+	// Coming back drops retired keys, and finishes a rotation that had to wait.
+	return time.Now().Add(propagation / 6), k.publish(ctx, ownedBy(proxy, ConfigMapName))
+}
+
+// proxyService is nil if the proxy is not installed.
+func (k *Reconciler) proxyService(ctx context.Context) (*corev1.Service, error) {
+	return find[corev1.Service](ctx, k.Client, client.ObjectKey{Namespace: k.Namespace, Name: sandboxpod.ProxyName})
+}
+
+func ownedBy(proxy *corev1.Service, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: proxy.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{
+		{APIVersion: "v1", Kind: "Service", Name: proxy.Name, UID: proxy.UID},
+	}}
+}
+
+func (k *Reconciler) load(ctx context.Context, named metav1.ObjectMeta) error {
+	secret, err := find[corev1.Secret](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
+	if err != nil {
+		return err
+	}
+	if held := k.held.Load(); secret == nil {
+		secret = &corev1.Secret{ObjectMeta: named, Immutable: new(true), Data: map[string][]byte{"current": newSeed(), "next": newSeed()}}
+		if held != nil && time.Now().Before(held.rotatable) {
+			return nil
+		} else if held != nil {
+			secret.Data["current"], secret.Data["rotated"] = held.next.Seed(), []byte("true")
+		}
+		if err := k.Client.Create(ctx, secret); err != nil {
+			return err
+		}
+	}
+
+	current, next := secret.Data["current"], secret.Data["next"]
+	if len(current) != ed25519.SeedSize || len(next) != ed25519.SeedSize {
+		return errCorrupt
+	}
+	pair := &keyPair{current: ed25519.NewKeyFromSeed(current), next: ed25519.NewKeyFromSeed(next)}
+	if secret.Data["rotated"] != nil {
+		pair.rotatable = secret.CreationTimestamp.Add(propagation)
+	}
+	k.held.Store(pair)
+	return nil
+}
+
+func newSeed() []byte {
+	seed := make([]byte, ed25519.SeedSize)
+	rand.Read(seed)
+	return seed
+}
+
+func (k *Reconciler) publish(ctx context.Context, named metav1.ObjectMeta) error {
+	published, err := find[corev1.ConfigMap](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
+	if err != nil {
+		return err
+	}
+	var earlier grant.Keys
+	if published != nil {
+		earlier, _ = grant.ParseKeys([]byte(published.Data[grant.KeysFile])) // What cannot be read is replaced.
+	}
+	held := k.held.Load()
+	encoded, err := json.Marshal(earlier.Publish(time.Now(), held.current, held.next))
+	data := map[string]string{grant.KeysFile: string(encoded)}
+	switch {
+	case err != nil:
+		return err
+	case published == nil:
+		return k.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: named, Data: data})
+	case published.Data[grant.KeysFile] != string(encoded):
+		published.Data = data
+		return k.Client.Update(ctx, published)
+	}
+	return nil
+}
+
+// find returns nil for an object that does not exist.
+func find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, key types.NamespacedName) (P, error) {
+	object := P(new(T))
+	if err := reader.Get(ctx, key, object); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
+}

@@ -1,0 +1,194 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/controllers/execution"
+	"github.com/toolcell/toolcell/controllers/keys"
+	"github.com/toolcell/toolcell/controllers/networkpolicy"
+	"github.com/toolcell/toolcell/controllers/tool"
+	"github.com/toolcell/toolcell/internal/manager/binding"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/queue"
+	"github.com/toolcell/toolcell/internal/manager/rules"
+	"github.com/toolcell/toolcell/internal/manager/telemetry"
+)
+
+// backlogWorkers is how many executions deep in a queue are reconciled at once. Each costs a status write at most, and
+// thousands of those at full speed would leave the API server little for the calls that can run.
+const backlogWorkers = 2
+
+// Controller names a controller, as in its metrics.
+type Controller string
+
+// The controllers.
+const (
+	Executions      Controller = "toolexecution"
+	Tools           Controller = "tool"
+	NetworkPolicies Controller = "networkpolicy"
+	Keys            Controller = "keys"
+)
+
+// Config is what the controllers need from outside.
+type Config struct {
+	// Client reads from the cache, and Live from the API server.
+	Client    client.Client
+	Live      client.Reader
+	Transport link.Transport
+	Telemetry *telemetry.Telemetry
+	Recorder  events.EventRecorder
+
+	Settings sandboxpod.Settings
+	// Namespaces are those that the manager serves, or empty for all.
+	Namespaces  []string
+	MaxStarting int
+}
+
+// Wake asks for a reconcile. Those that are not urgent come after all that are. It must not block.
+type Wake func(controller Controller, key types.NamespacedName, urgent bool)
+
+// Set is the controllers of one manager.
+type Set struct {
+	config Config
+	wake   Wake
+	queue  *queue.Queue
+	pods   *binding.Pods
+	links  *link.Links
+
+	executions      *execution.Reconciler
+	tools           *tool.Reconciler
+	networkPolicies *networkpolicy.Reconciler
+	keys            *keys.Reconciler
+
+	restored atomic.Bool
+	// These are semaphores.
+	restoring, backlog chan struct{}
+}
+
+// NewSet joins the controllers and their parts. Their links last until ctx ends.
+func NewSet(ctx context.Context, c Config, wake Wake) *Set {
+	s := &Set{config: c, wake: wake, restoring: make(chan struct{}, 1), backlog: make(chan struct{}, backlogWorkers)}
+	urgently := func(controller Controller) func(types.NamespacedName) {
+		return func(key types.NamespacedName) { wake(controller, key, true) }
+	}
+	s.queue = queue.New(c.MaxStarting, queue.Wake{Execution: urgently(Executions), Tool: urgently(Tools)})
+	s.links = link.New(ctx, c.Transport, s.linkChanged)
+	s.pods = binding.New(c.Client, c.Live, c.Settings, binding.Notify{Deleted: s.links.Close, Returned: urgently(Tools)})
+
+	s.keys = &keys.Reconciler{Client: c.Client, Live: c.Live, Namespace: c.Settings.Namespace}
+	reader := rules.Reader{Cache: c.Client, Settings: c.Settings, KeyProblem: s.keys.Problem}
+	s.executions = &execution.Reconciler{
+		Client: c.Client, Live: c.Live, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links,
+		Sign: s.keys.Sign, Telemetry: c.Telemetry, Recorder: c.Recorder,
+		Wake: func(key types.NamespacedName) { wake(Executions, key, s.Urgent(ctx, Executions, key)) },
+	}
+	s.tools = &tool.Reconciler{Client: c.Client, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links, Wake: urgently(Tools)}
+	s.networkPolicies = &networkpolicy.Reconciler{Cache: c.Client, Settings: c.Settings, Pods: s.pods, Telemetry: c.Telemetry, Wake: urgently(NetworkPolicies)}
+
+	for name, stage := range map[string]queue.Stage{"waiting": queue.Waiting, "starting": queue.Starting, "stuck": queue.Stuck, "running": queue.Running} {
+		c.Telemetry.WatchQueue(name, func() int {
+			if !s.restored.Load() {
+				return 0 // A standby has places in line too, and must not count them a second time.
+			}
+			return s.queue.Count(stage)
+		})
+	}
+	return s
+}
+
+// Saw takes each change of the cache, in order for each kind. before is nil for a creation, and after for a deletion.
+func (s *Set) Saw(ctx context.Context, before, after client.Object) {
+	switch object := cmp.Or(after, before).(type) {
+	case *corev1.Namespace:
+		if served := s.config.Namespaces; len(served) > 0 && !slices.Contains(served, object.Name) {
+			return
+		}
+	case *corev1.Pod:
+		if after != nil && before != nil && before.GetUID() != after.GetUID() {
+			// After a break in the watch, a Pod and a later one of its name look like one that changed.
+			s.Saw(ctx, before, nil)
+			before = nil
+		}
+		if after == nil {
+			s.pods.SawLeave(object)
+		} else {
+			s.pods.Saw(object)
+		}
+	}
+	s.executions.Saw(ctx, before, after)
+	s.tools.Saw(ctx, before, after)
+	s.networkPolicies.Saw(before, after)
+	if keys.Concerns(cmp.Or(after, before)) {
+		s.wake(Keys, types.NamespacedName{}, true)
+	}
+}
+
+func (s *Set) linkChanged(pod types.UID) {
+	switch owners := s.pods.Owners(pod); {
+	case owners.Execution != "":
+		s.wake(Executions, types.NamespacedName{Namespace: owners.Namespace, Name: owners.Execution}, true)
+	case owners.Tool != "":
+		s.wake(Tools, types.NamespacedName{Namespace: owners.Namespace, Name: owners.Tool}, true)
+	}
+}
+
+// Urgent is false for work that no caller is about to gain from: on an execution deep in a queue, or on a stored result.
+func (s *Set) Urgent(ctx context.Context, controller Controller, key types.NamespacedName) bool {
+	if controller != Executions {
+		return true
+	}
+	if inQueue, inBacklog := s.queue.Holds(key); inQueue {
+		return !inBacklog
+	}
+	var cached v1alpha1.ToolExecution
+	return s.config.Client.Get(ctx, key, &cached) != nil || !cached.Status.Finished()
+}
+
+// Reconcile runs a controller for one object. It returns when to come back if nothing happens before, or the zero time.
+func (s *Set) Reconcile(ctx context.Context, controller Controller, key types.NamespacedName) (time.Time, error) {
+	if err := s.restore(ctx); err != nil {
+		return time.Time{}, err
+	}
+	switch controller {
+	case Tools:
+		return s.tools.Reconcile(ctx, key)
+	case NetworkPolicies:
+		return s.networkPolicies.Reconcile(ctx, key)
+	case Keys:
+		return s.keys.Reconcile(ctx, key)
+	}
+	if _, inBacklog := s.queue.Holds(key); inBacklog {
+		s.backlog <- struct{}{}
+		defer func() { <-s.backlog }()
+	}
+	return s.executions.Reconcile(ctx, key)
+}
+
+// restore reads what the leader before has left, ahead of this one's first decision.
+func (s *Set) restore(ctx context.Context) error {
+	if s.restored.Load() {
+		return nil
+	}
+	s.restoring <- struct{}{}
+	defer func() { <-s.restoring }()
+	if s.restored.Load() {
+		return nil
+	}
+	if err := s.pods.Restore(ctx, s.config.Namespaces); err != nil {
+		return err
+	}
+	err := s.executions.RestoreQueue(ctx)
+	s.restored.Store(err == nil)
+	return err
+}

@@ -1,0 +1,143 @@
+package tool
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/binding"
+	"github.com/toolcell/toolcell/internal/manager/link"
+	"github.com/toolcell/toolcell/internal/manager/plan"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/pool"
+	"github.com/toolcell/toolcell/internal/manager/queue"
+	"github.com/toolcell/toolcell/internal/manager/rules"
+)
+
+// commitTime is how long a Tool's status waits after a claim. Its write then falls while the tool runs, and not
+// beside the commit that the call is waiting for.
+const commitTime = 22 * time.Millisecond
+
+// Reconciler reconciles Tools. All of its exported fields are required.
+type Reconciler struct {
+	// Client reads from the cache.
+	Client   client.Client
+	Settings sandboxpod.Settings
+	Rules    rules.Reader
+	Queue    *queue.Queue
+	Pods     *binding.Pods
+	Links    *link.Links
+	// Wake asks for a reconcile. It must not block.
+	Wake func(types.NamespacedName)
+
+	// pools holds a *pool.Pool by Tool. Only the Tool's own reconcile uses it.
+	pools sync.Map
+}
+
+// snapshot is all that a decision about one Tool rests on.
+type snapshot struct {
+	// tool is nil once it is deleted, or about to be.
+	tool *v1alpha1.Tool
+	// refusal is what would refuse every call, and overMaxWarm why the pool is kept smaller than the Tool asks.
+	refusal, overMaxWarm *plan.Failure
+	goal                 pool.Goal
+	proxyIP              string
+	members              []pool.Member
+}
+
+// +kubebuilder:rbac:groups=toolcell.dev,resources=tools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=toolcell.dev,resources=tools/status,verbs=update
+
+// Reconcile plans a call of the Tool, tends its pool, and writes its status. It returns when to come back if nothing
+// happens before, or the zero time.
+func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (time.Time, error) {
+	s, err := r.observe(ctx, key)
+	if err != nil {
+		return time.Time{}, err
+	}
+	stored, _ := r.pools.LoadOrStore(key, &pool.Pool{})
+	p := stored.(*pool.Pool)
+	decision := p.Decide(s.members, r.Pods.RecentClaims(key), s.goal, time.Now())
+
+	r.attach(s, decision.Keep)
+	r.Queue.WarmReady(key, decision.Ready)
+	for _, pod := range decision.Remove {
+		if err := r.Pods.DeleteUnclaimed(ctx, pod); err != nil {
+			r.Queue.StartForPool(key, decision.Starting, 0)
+			return time.Time{}, err
+		}
+	}
+	decision = r.fill(ctx, key, s, p, decision)
+
+	if s.tool == nil {
+		r.pools.Delete(key)
+		r.Pods.ForgetTool(key)
+		return time.Time{}, nil
+	}
+	if committed := decision.LastClaim.Add(commitTime); time.Now().Before(committed) {
+		return committed, nil
+	}
+	if status := statusOf(s, decision); !equality.Semantic.DeepEqual(status, s.tool.Status) {
+		updated := s.tool.DeepCopy()
+		updated.Status = status
+		err = r.Client.Status().Update(ctx, updated)
+	}
+	return decision.Again, err
+}
+
+func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName) (s snapshot, _ error) {
+	unclaimed, err := r.Pods.Unclaimed(ctx, key)
+	if err != nil {
+		return s, err
+	}
+	for _, pod := range unclaimed {
+		s.members = append(s.members, pool.Member{Pod: pod, Link: r.Links.View(pod.UID, "")})
+	}
+
+	from, err := r.Rules.Read(ctx, r.Client, key.Namespace, key.Name)
+	if err != nil || from.Tool == nil || from.Tool.DeletionTimestamp != nil {
+		return s, err
+	}
+	s.tool = from.Tool
+	p, refusal := from.PlanTool()
+	if refusal == nil && p.Network != nil {
+		network, err := r.Rules.ReadNetwork(ctx, r.Client, r.Settings.WarmPod(s.tool, p))
+		if err != nil {
+			return s, err
+		}
+		s.proxyIP, refusal = network.ProxyIP, network.Refusal
+	}
+	if s.refusal = refusal; refusal == nil {
+		s.goal = pool.Goal{Settings: r.Settings, Plan: p}
+		s.goal.Size, s.overMaxWarm = from.Policies.Warm(s.tool.Spec.Warm)
+	}
+	return s, nil
+}
+
+// attach links the pool's Pods ahead of their calls, and has them check their seals.
+func (r *Reconciler) attach(s snapshot, pods []*corev1.Pod) {
+	for _, pod := range pods {
+		if sandboxpod.Diagnose(pod) == nil {
+			r.Links.Follow(pod, link.Want{Seal: r.Settings.SealOrder(pod, s.proxyIP)})
+		}
+	}
+}
+
+// fill creates as many of the missing Pods as the queue has starts for. The queue wakes the Tool for the rest.
+func (r *Reconciler) fill(ctx context.Context, key types.NamespacedName, s snapshot, p *pool.Pool, decision pool.Decision) pool.Decision {
+	for range r.Queue.StartForPool(key, decision.Starting, decision.Missing) {
+		pod := r.Settings.WarmPod(s.tool, s.goal.Plan)
+		if obstacle := r.Pods.Create(ctx, pod); obstacle != nil {
+			r.Queue.StartForPool(key, decision.Starting, 0)
+			return p.Refused(decision, obstacle, time.Now())
+		}
+		decision = p.Created(decision, pod.Name, time.Now())
+	}
+	return decision
+}
