@@ -165,24 +165,28 @@ func (n *node) attach(w http.ResponseWriter, r *http.Request) {
 
 // runner answers a job with the output, and runs nothing.
 func runner(podUID string, stdin io.Reader, stdout io.Writer) {
-	var seq int64
+	var jobs []wire.JobState
 	for order := range wire.Orders(stdin) {
 		var frames []wire.Frame
 		switch {
 		case order.Exit:
 			return
-		case order.Job != nil && seq == 0:
+		case order.Ping:
+			if wire.WriteHeartbeat(stdout) != nil {
+				return
+			}
+		case order.Job != nil && len(jobs) == 0:
 			frames = []wire.Frame{
 				{Seq: 1, Accepted: true},
 				{Seq: 2, Output: &wire.Output{Stream: wire.Stdout, Data: output}},
 				{Seq: 3, End: &wire.End{Started: true, StdoutBytes: outputBytes}},
 			}
-			seq = int64(len(frames))
+			jobs = []wire.JobState{{ID: order.JobID, LastSeq: int64(len(frames))}}
 		default:
-			frames = []wire.Frame{{State: &wire.State{PodUID: podUID, LastSeq: seq}}}
+			frames = []wire.Frame{{State: &wire.State{PodUID: podUID, Jobs: jobs}}}
 		}
 		for _, frame := range frames {
-			frame.Instance = podUID
+			frame.Instance, frame.JobID = podUID, order.JobID
 			if wire.WriteFrame(stdout, frame) != nil {
 				return
 			}
