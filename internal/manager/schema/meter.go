@@ -36,7 +36,9 @@ type meter struct {
 
 func stepsToJudge(e dialect.Extent) int { return min(baseSteps+stepsPerValue*e.Values, maxSteps) }
 
-func stepsToExplain(e dialect.Extent) int { return explainingBytes / (problemBytes + levelBytes*e.Depth) }
+func stepsToExplain(e dialect.Extent) int {
+	return explainingBytes / (problemBytes + levelBytes*e.Depth)
+}
 
 func (m *meter) run(steps int, check func()) (err error) {
 	*m = meter{steps: steps, backtracking: backtrackingTime}
