@@ -6,7 +6,7 @@ SHELL := bash
 MAKEFLAGS += --no-print-directory
 
 # The same settings for every build, so that tools, tests and images share one build cache.
-# The binaries are stripped and lint runs vet, so debug data and go test's own vet would only cost time.
+# The binaries are stripped and golangci-lint runs vet, so debug data and go test's own vet would only cost time.
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -trimpath -gcflags=all=-dwarf=false -vet=off
 
@@ -38,6 +38,15 @@ RELEASE := PATH="$(CLIENTS)/bin:$$PATH" bin/dist -out='$(DIST)' -version='$(VERS
 	-arches='$(ARCHES)' -platforms='$(PLATFORMS)' -url-base='$(URL_BASE)'
 ENVTEST := $(CURDIR)/bin/envtest
 
+MODULE = $(shell go list -m)
+# cmd/manager is left out: its tests start no goroutine, and it alone needs the API server's libraries.
+RACE_PACKAGES := ./controllers/... ./internal/manager/...
+UNIT_PACKAGES = $$(go list ./... | grep -Ev '^$(MODULE)/(test|controllers|internal/manager)(/|$$)') ./test/api/...
+# The race detector needs a build of its own of every library, which is faster without inlining.
+RACE_FLAGS = -race -gcflags='all=-dwarf=false -l' -gcflags='std=-dwarf=false' -gcflags='$(MODULE)/...=-dwarf=false'
+# Compiles what go test will need. It is a step of its own, so that the tests do not inherit the compiler's settings.
+COMPILE_TESTS = $(COMPILE) go list -deps -test -export -f '{{""}}'
+
 .PHONY: help
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s%s\n", $$1, $$2 }' Makefile
@@ -67,16 +76,28 @@ down: bin/cluster ## Remove the development cluster
 	@$(CLUSTER) down
 
 .PHONY: test
-test: ## Run the unit, end-to-end, isolation, fault and release tests
-	@$(MAKE) test-unit
-	@# The faults come first: they mostly wait, and CI lints in that time.
+test: ## Run the unit, race, end-to-end, isolation, fault and release tests
+	@$(MAKE) -j1 test-unit test-race test-cluster
+
+.PHONY: test-cluster
+test-cluster: ## Run the fault, end-to-end, isolation and release tests
+	@# The faults come first: they mostly wait, and CI runs its other checks in that time.
 	@$(MAKE) -j1 test-faults test-e2e test-isolation test-release
 
 .PHONY: test-unit
-test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node
+test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node, except those of test-race
 	@hack/need-packages.sh runsc=runsc
-	KUBEBUILDER_ASSETS="$(ENVTEST)" go test $(TESTFLAGS) $$(go list ./... | grep -v '^$(shell go list -m)/test/') ./test/api/...
+	@$(COMPILE_TESTS) $(UNIT_PACKAGES) ./controllers/... $(QUIETLY)
+	KUBEBUILDER_ASSETS="$(ENVTEST)" go test $(TESTFLAGS) $(UNIT_PACKAGES)
+	@# The race detector makes a schedule six times as slow, so the whole simulation runs without it.
+	go test -run='^TestSimulation' $(TESTFLAGS) ./controllers/...
 	$(PYTHON)/bin/python3 -m pytest -q clients/python/tests/unit
+
+.PHONY: test-race
+test-race: ## Run the tests of the manager's packages under the race detector
+	@hack/need-packages.sh gcc=build-essential
+	@CGO_ENABLED=1 $(COMPILE_TESTS) $(RACE_FLAGS) $(RACE_PACKAGES) $(QUIETLY)
+	CGO_ENABLED=1 go test $(RACE_FLAGS) -short -timeout=40m $(TESTFLAGS) $(RACE_PACKAGES)
 
 .PHONY: test-e2e
 test-e2e: up $(PYTHON)/.done ## Run the end-to-end tests on the development cluster
@@ -137,11 +158,15 @@ push: bin/dist $(CLIENTS)/.done ## Publish the images to REGISTRY, and write dis
 .PHONY: linters lint
 linters: $(LINTERS)/.done $(PYTHON)/.done
 lint: linters ## Check the Go and Python code, and the workflows
-	go vet ./...
-	$(LINTERS)/bin/golangci-lint run ./...
+	@# It includes the checks of go vet. By default, it would spend much of its time collecting garbage.
+	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
 	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src
 	$(LINTERS)/bin/actionlint
+
+.PHONY: check-api
+check-api: $(APIDIFF)/.done ## Check that api/ and pkg/ are compatible with the last release
+	@hack/check-api.sh $(APIDIFF)/bin/apidiff $(RELEASED)
 
 # What each provider needs before the cluster can start. Downloads run beside the compiler, each kind in a make of
 # its own. Within a kind they take turns: two compilers at once would both compile the libraries that they share.
@@ -169,7 +194,7 @@ bin/cluster:
 	@test -e $@ || echo 'Compiling the program that runs the cluster'
 	@$(COMPILE) go build -o $@ ./hack/cluster $(QUIETLY)
 bin/dist:
-	@go build -o $@ ./hack/dist
+	@$(COMPILE) go build -o $@ ./hack/dist
 bin/kubectl-toolcell:
 	@test -e $@ || echo 'Compiling the kubectl plugin, and the Kubernetes libraries that the rest will share'
 	@$(COMPILE) go build -ldflags='-s -w' -o $@ ./cmd/kubectl-toolcell $(QUIETLY)

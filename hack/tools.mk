@@ -4,8 +4,8 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/toolcell
 KUBERNETES_VERSION ?= 1.34.3
 
-# With less garbage collection, the compiler is faster.
-COMPILE := GOGC=400
+# The compiler is faster if it collects garbage only when it holds 1 GiB, which few packages bring it to.
+COMPILE := GOGC=off GOMEMLIMIT=1GiB
 # Hundreds of these lines would bury the ones that say what is being waited for.
 QUIETLY := 2>&1 | sed '/^go: downloading /d' >&2
 
@@ -44,6 +44,7 @@ TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils n
 $(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
 
 $(eval $(call go-tools,CODEGEN,codegen))
+$(eval $(call go-tools,APIDIFF,apidiff))
 $(eval $(call go-tools,KIND,kind))
 # These three are compiled because Debian 12 and conda-forge have no kube-router, no containerd with image volumes,
 # and no etcd recent enough for the API server to serve consistent lists from its cache.

@@ -16,9 +16,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test-kind]
+        target: [lint, check-api, test-race, test-kind]
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The compatibility checks read the released commit.
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
