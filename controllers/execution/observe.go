@@ -158,7 +158,11 @@ func (r *Reconciler) observeRun(ctx context.Context, s *snapshot) (err error) {
 
 func (r *Reconciler) observeOpening(ctx context.Context, s *snapshot) (err error) {
 	if s.plan.Network != nil {
-		if s.network, err = r.Rules.ReadNetwork(ctx, r.source(s), cmp.Or(s.pod, r.Settings.ColdPod(s.execution, s.plan))); err != nil {
+		pod := s.pod
+		if pod == nil {
+			pod = r.Settings.ColdPod(s.execution, s.plan) // Its result may have come before it went.
+		}
+		if s.network, err = r.Rules.ReadNetwork(ctx, r.source(s), pod); err != nil {
 			return err
 		}
 	}
