@@ -59,6 +59,8 @@ linters:
         schema:
           files: ["**/internal/manager/schema/*.go", "!$test"]
           list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
         plan:
           files: ["**/internal/manager/plan/*.go", "!$test"]

@@ -6,7 +6,7 @@ SHELL := bash
 MAKEFLAGS += --no-print-directory
 
 # The same settings for every build, so that tools, tests and images share one build cache.
-# The binaries are stripped and golangci-lint runs vet, so debug data and go test's own vet would only cost time.
+# The binaries are stripped and lint runs vet, so debug data and go test's own vet would only cost time.
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -trimpath -gcflags=all=-dwarf=false -vet=off
 
@@ -77,7 +77,7 @@ down: bin/cluster ## Remove the development cluster
 
 .PHONY: test
 test: ## Run the unit, race, end-to-end, isolation, fault and release tests
-	@$(MAKE) -j1 test-unit test-race test-cluster
+	@$(MAKE) -j1 test-unit test-cluster test-race
 
 .PHONY: test-cluster
 test-cluster: ## Run the fault, end-to-end, isolation and release tests
@@ -87,10 +87,10 @@ test-cluster: ## Run the fault, end-to-end, isolation and release tests
 .PHONY: test-unit
 test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node, except those of test-race
 	@hack/need-packages.sh runsc=runsc
-	@$(COMPILE_TESTS) $(UNIT_PACKAGES) ./controllers/... $(QUIETLY)
+	@$(COMPILE_TESTS) $(UNIT_PACKAGES) ./controllers/simulation $(QUIETLY)
 	KUBEBUILDER_ASSETS="$(ENVTEST)" go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	@# The race detector makes a schedule six times as slow, so the whole simulation runs without it.
-	go test -run='^TestSimulation' $(TESTFLAGS) ./controllers/...
+	go test -run='^TestSimulation' $(TESTFLAGS) ./controllers/simulation
 	$(PYTHON)/bin/python3 -m pytest -q clients/python/tests/unit
 
 .PHONY: test-race
@@ -158,7 +158,8 @@ push: bin/dist $(CLIENTS)/.done ## Publish the images to REGISTRY, and write dis
 .PHONY: linters lint
 linters: $(LINTERS)/.done $(PYTHON)/.done
 lint: linters ## Check the Go and Python code, and the workflows
-	@# It includes the checks of go vet. By default, it would spend much of its time collecting garbage.
+	@# By default, these two would spend much of their time collecting garbage.
+	$(COMPILE) go vet ./...
 	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
 	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	schedules = flag.Uint64("schedules", 500, "how many schedules TestSimulation plays")
+	schedules = flag.Uint64("schedules", 500, "how many schedules TestSimulation plays; -short plays a tenth")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first of them")
 )
 
@@ -28,7 +28,11 @@ var (
 // and after each request, attaches that break or fall silent, and people who delete and edit things.
 func TestSimulation(t *testing.T) {
 	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
+	count := *schedules
+	if testing.Short() {
+		count /= 10
+	}
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		w := play(t, seed, nil)
 		if w.broken != "" {
 			t.Fatalf("seed %d: %s\n%s", seed, w.broken, strings.Join(w.trace, "\n"))
@@ -43,7 +47,7 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Log(seen)
 	for _, outcome := range strings.Fields("Warm Cold PolicyVerified filesFrom Lost Cancelled Killed PolicyDenied NetworkNotIsolated") {
-		if seen[outcome] == 0 {
+		if seen[outcome] == 0 && !testing.Short() {
 			t.Errorf("no schedule had the outcome %s, so the faults do not reach it", outcome)
 		}
 	}
