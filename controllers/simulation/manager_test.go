@@ -78,6 +78,9 @@ func (m *manager) watch(n int) {
 	w := m.world
 	for _, empty := range controllers.Watched() {
 		kind := fakeapi.KeyOf(empty).Kind
+		if w.stalledWatches[kind] {
+			continue
+		}
 		changes, _ := w.store.Changes(m.seen[kind])
 		changes = changes[:min(n, len(changes))]
 		// The namespace and the proxy's Service are there before any manager is.

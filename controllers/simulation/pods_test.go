@@ -162,12 +162,12 @@ func TestAFinishedExecutionInAStaleCacheIsNotRunAgain(t *testing.T) {
 func TestACacheThatShowsNoPodCostsNoFurtherPods(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		w.maxStarting, w.neverStarts = 50, "python"
+		w.stalledWatches["Pod"] = true
 		m := w.startManager()
 		tool, call := w.register(20, python()), w.submit("a")
 		for range 5 {
 			edit(w, current(w, tool), func(*v1alpha1.Tool) {})
 			edit(w, current(w, call), func(*v1alpha1.ToolExecution) {})
-			m.seen["Pod"] = w.store.Version() // This watch misses them all.
 			w.step()
 		}
 		if stored, cached := len(w.podsEverCreated()), len(m.cache.List("Pod", "")); stored != 21 || cached != 0 {

@@ -94,10 +94,10 @@ func TestAPolicyRefusesACallThatWaits(t *testing.T) {
 
 func TestALimitThatTheCacheHasYetToShowHolds(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
-		m := w.startManager()
+		w.startManager()
 		w.awaitRun(w.submit("first", lasting))
+		w.stalledWatches["ToolPolicy"] = true
 		w.limitConcurrency(1)
-		m.seen["ToolPolicy"] = w.store.Version() // This watch misses it.
 		second := w.submit("second")
 		if w.run(5 * time.Second); len(w.podsEverCreated()) != 1 || current(w, second).Status.Reason != v1alpha1.ReasonQueued {
 			t.Errorf("the second call is %+v", current(w, second).Status)

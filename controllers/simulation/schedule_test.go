@@ -245,7 +245,7 @@ func (s *schedule) disturbRules() {
 		s.remove(own)
 	case n == 6 && s.createOnce(&v1alpha1.ToolPolicy{ObjectMeta: metav1.ObjectMeta{Name: denyingPolicy}, Spec: v1alpha1.ToolPolicySpec{Images: []string{"other"}}}):
 		s.submit("d")
-	case n == 7 && s.networked:
+	case n > 6 && s.networked:
 		s.createOnce(&networkingv1.NetworkPolicy{
 			ObjectMeta: metav1.ObjectMeta{Namespace: agents, Name: openingPolicy},
 			Spec:       networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}, Ingress: []networkingv1.NetworkPolicyIngressRule{{}}},
@@ -253,9 +253,11 @@ func (s *schedule) disturbRules() {
 	}
 }
 
+// createOnce may also stall the watch that would show the object, so that only a live read can find it.
 func (s *schedule) createOnce(object fakeapi.Object) bool {
 	_, err := s.store.Create(object)
 	s.note("someone creates %v: %v", fakeapi.KeyOf(object), err)
+	s.stalledWatches[fakeapi.KeyOf(object).Kind] = s.oneIn(2)
 	return err == nil
 }
 
@@ -274,6 +276,9 @@ func (s *schedule) calmDown() {
 	for _, c := range s.containers {
 		c.frozen = false
 	}
+
+	s.stepUntil(time.Second, func() bool { return false })
+	clear(s.stalledWatches)
 
 	unfinished := func(e *v1alpha1.ToolExecution) bool { return !e.Status.Finished() }
 	answered := s.stepUntil(2*time.Minute, func() bool { return !slices.ContainsFunc(list[v1alpha1.ToolExecution](s.world), unfinished) })

@@ -100,7 +100,7 @@ func (ws *witness) checkPodRequest(request runtimeclient.Request, before fakeapi
 	switch request.Verb {
 	case "create":
 		w.require(len(w.store.List("NetworkPolicy", request.Namespace)) > 0 || w.faulty, "Pod %s was created before any NetworkPolicy", request.Name)
-	case "patch":
+	case "patch", "update":
 		_, was := sandboxpod.Execution(before)
 		_, is := sandboxpod.Execution(request.Object)
 		w.require(was == "" || was == is || before.GetAnnotations()[sandboxpod.ExposedKey] != request.Object.GetAnnotations()[sandboxpod.ExposedKey], "Pod %s was claimed twice", request.Name)
