@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	runtimemanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -41,7 +42,7 @@ func Watched() []client.Object {
 }
 
 // AddToManager makes a Set, and has the manager feed it the cache's changes and run its controllers. A standby fills its
-// cache and its work queues too, to take over at once.
+// cache too, to take over at once.
 func AddToManager(ctx context.Context, manager ctrl.Manager, config Config) error {
 	queues := map[Controller]priorityqueue.PriorityQueue[ctrl.Request]{}
 	set := NewSet(ctx, config, func(name Controller, key types.NamespacedName, urgent bool) {
@@ -69,7 +70,8 @@ func AddToManager(ctx context.Context, manager ctrl.Manager, config Config) erro
 			return err
 		}
 	}
-	return nil
+	// This runs once the cache is filled and the election is won.
+	return manager.Add(runtimemanager.RunnableFunc(set.Lead))
 }
 
 func priority(urgent bool) *int {

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -71,27 +74,33 @@ type Set struct {
 	networkPolicies *networkpolicy.Reconciler
 	keys            *keys.Reconciler
 
-	restored atomic.Bool
+	leading, restored atomic.Bool
 	// These are semaphores.
 	restoring, backlog chan struct{}
 }
 
 // NewSet joins the controllers and their parts. Their links last until ctx ends.
 func NewSet(ctx context.Context, c Config, wake Wake) *Set {
-	s := &Set{config: c, wake: wake, restoring: make(chan struct{}, 1), backlog: make(chan struct{}, backlogWorkers)}
+	s := &Set{config: c, restoring: make(chan struct{}, 1), backlog: make(chan struct{}, backlogWorkers)}
+	s.wake = func(controller Controller, key types.NamespacedName, urgent bool) {
+		// Nothing drains a standby's work queues, so they would keep every name that it ever saw.
+		if s.leading.Load() {
+			wake(controller, key, urgent)
+		}
+	}
 	urgently := func(controller Controller) func(types.NamespacedName) {
-		return func(key types.NamespacedName) { wake(controller, key, true) }
+		return func(key types.NamespacedName) { s.wake(controller, key, true) }
 	}
 	s.queue = queue.New(c.MaxStarting, queue.Wake{Execution: urgently(Executions), Tool: urgently(Tools)})
 	s.links = link.New(ctx, c.Transport, s.linkChanged)
-	s.pods = binding.New(c.Client, c.Live, c.Settings, binding.Notify{Deleted: s.links.Close, Returned: urgently(Tools)})
+	s.pods = binding.New(c.Client, c.Live, c.Settings, binding.Notify{Deleted: s.links.Close, Gone: s.links.PodGone, Returned: urgently(Tools)})
 
 	s.keys = &keys.Reconciler{Client: c.Client, Live: c.Live, Namespace: c.Settings.Namespace}
 	reader := rules.Reader{Cache: c.Client, Settings: c.Settings, KeyProblem: s.keys.Problem}
 	s.executions = &execution.Reconciler{
 		Client: c.Client, Live: c.Live, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links,
 		Sign: s.keys.Sign, Telemetry: c.Telemetry, Recorder: c.Recorder,
-		Wake: func(key types.NamespacedName) { wake(Executions, key, s.Urgent(ctx, Executions, key)) },
+		Wake: func(key types.NamespacedName) { s.wake(Executions, key, s.Urgent(ctx, Executions, key)) },
 	}
 	s.tools = &tool.Reconciler{Client: c.Client, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links, Wake: urgently(Tools)}
 	s.networkPolicies = &networkpolicy.Reconciler{Cache: c.Client, Settings: c.Settings, Pods: s.pods, Telemetry: c.Telemetry, Wake: urgently(NetworkPolicies)}
@@ -105,6 +114,24 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 		})
 	}
 	return s
+}
+
+// Lead has all that is in the cache reconciled, and from then on whatever changes.
+func (s *Set) Lead(ctx context.Context) error {
+	s.leading.Store(true)
+	s.wake(Keys, types.NamespacedName{}, true)
+	for _, list := range []client.ObjectList{&v1alpha1.ToolExecutionList{}, &v1alpha1.ToolList{}, &corev1.PodList{}, &networkingv1.NetworkPolicyList{}} {
+		if err := s.config.Client.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		if err := meta.EachListItem(list, func(object runtime.Object) error {
+			s.wakeConcerned(ctx, nil, object.(client.Object))
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Saw takes each change of the cache, in order for each kind. before is nil for a creation, and after for a deletion.
@@ -126,6 +153,10 @@ func (s *Set) Saw(ctx context.Context, before, after client.Object) {
 			s.pods.Saw(object)
 		}
 	}
+	s.wakeConcerned(ctx, before, after)
+}
+
+func (s *Set) wakeConcerned(ctx context.Context, before, after client.Object) {
 	s.executions.Saw(ctx, before, after)
 	s.tools.Saw(ctx, before, after)
 	s.networkPolicies.Saw(before, after)

@@ -31,7 +31,11 @@ func (r *Reconciler) claimPod(ctx context.Context, s snapshot) error {
 	}
 	r.noteAdmission(s)
 	r.Links.Ping(s.warm.UID)
-	return r.Pods.Claim(ctx, s.warm, s.execution)
+	err := r.Pods.Claim(ctx, s.warm, s.execution)
+	if err != nil {
+		r.memory.update(s.key, func(m *recollection) { m.claimFailed = true })
+	}
+	return err
 }
 
 func (r *Reconciler) createPod(ctx context.Context, s snapshot) {
@@ -43,8 +47,19 @@ func (r *Reconciler) createPod(ctx context.Context, s snapshot) {
 		// Other executions would meet the same refusal, so the queue says who tries again, and when.
 		r.Queue.Refused(s.ticket(), obstacle.Failure)
 	default:
-		r.memory.update(s.key, func(m *recollection) { m.failedCreate, m.failedCreateAt = obstacle, s.now })
+		r.memory.update(s.key, func(m *recollection) { m.failedWrite, m.failedWriteAt = obstacle, s.now })
 	}
+}
+
+func (r *Reconciler) discardPod(ctx context.Context, s snapshot) error {
+	err := r.deleteUnlessOvertaken(ctx, s, s.pod)
+	if err == nil || apierrors.IsConflict(err) {
+		return err
+	}
+	obstacle := sandboxpod.Waiting(v1alpha1.ReasonPodRejected, "Pod %s is of no use, and could not be deleted: %v", s.pod.Name, err)
+	obstacle.Hopeless = binding.IsRefusal(err)
+	r.memory.update(s.key, func(m *recollection) { m.failedWrite, m.failedWriteAt = obstacle, s.now })
+	return nil
 }
 
 func (r *Reconciler) commit(ctx context.Context, s snapshot, c commit) error {
@@ -128,7 +143,7 @@ func (r *Reconciler) release(ctx context.Context, s snapshot, rel release) error
 	}
 	err := r.deleteUnlessOvertaken(ctx, s, pods...)
 	if err == nil || binding.IsRefusal(err) {
-		// A Pod that may not be deleted must not hold up its namespace for good. Its runner has been told to exit.
+		// A Pod that may not be deleted must not hold up its namespace for good. Its runner exits by itself.
 		r.Queue.Leave(s.key)
 	}
 	if err != nil {

@@ -15,10 +15,13 @@ const (
 	defaultTTLSeconds = 3600
 	// recheckAfter is when to look again at a wait that should be over at once, and whose end no event may announce.
 	recheckAfter = 500 * time.Millisecond
+	// failedWriteRetry is when to try again to create or discard a Pod.
+	failedWriteRetry = time.Second
 )
 
 // decide is the life of an execution, from its last stage to its first. It does no I/O.
 func decide(s snapshot) action {
+	failed, retryAt := s.recalled.failedWrite, s.recalled.failedWriteAt.Add(failedWriteRetry)
 	switch {
 	case s.execution == nil:
 		return release{}
@@ -30,6 +33,8 @@ func decide(s snapshot) action {
 		return neverRan(s, result.Cancelled())
 	case s.refusal != nil:
 		return onceConfirmed(s, neverRan(s, s.refusal))
+	case failed != nil && (failed.Hopeless || !s.reached(retryAt)):
+		return awaitStart(s, failed, nil, retryAt)
 	case s.pod != nil && s.awaited == "":
 		return commitWhenReady(s)
 	default:
@@ -50,13 +55,10 @@ func neverRan(s snapshot, failure *plan.Failure) action {
 
 // getPod takes an execution through the queue, to a warm Pod or a new one.
 func getPod(s snapshot) action {
-	failedCreate := s.recalled.failedCreate
 	switch {
-	case s.trimmed && s.status().Phase == "":
+	case s.unchecked():
 		// A call is checked before it waits, so that a mistake is not told an hour later.
 		return confirm{}
-	case failedCreate != nil && (failedCreate.Hopeless || !s.reached(s.recalled.failedCreateAt.Add(recheckAfter))):
-		return awaitStart(s, failedCreate, nil, s.recalled.failedCreateAt.Add(recheckAfter))
 	case s.admitted() && s.reached(s.startDeadline()):
 		return startTimedOut(s, result.Obstacle(s.status()))
 	case !s.admitted() && s.reached(s.queueDeadline()):

@@ -71,7 +71,7 @@ func (r *Reconciler) sawExecution(ctx context.Context, before, after client.Obje
 	key, isNew := client.ObjectKeyFromObject(execution), before == nil || before.GetUID() != execution.UID
 	switch {
 	case after == nil || !isPending(execution):
-		// A standby reconciles nothing, so this is all that keeps its queue from growing.
+		// A standby reconciles nothing, so this is all that frees its places in line.
 		r.Queue.Withdraw(key)
 	case isNew:
 		r.Queue.Arrive(ticketOf(execution))

@@ -29,9 +29,13 @@ type recollection struct {
 	// running is what the audit line needs of a committed execution, in case it is deleted before it finishes.
 	running *v1alpha1.ToolExecution
 
-	// failedCreate is why the last attempt to create its Pod failed, for a cause that concerns no other execution.
-	failedCreate   *sandboxpod.Obstacle
-	failedCreateAt time.Time
+	// bodyChecked and sourcesChecked say that its call, and what it inherits, have been read whole and found good.
+	bodyChecked, sourcesChecked bool
+	// claimFailed has it start a Pod of its own, since whatever refused one claim may refuse all.
+	claimFailed bool
+	// failedWrite is why the last attempt to create or discard its Pod failed, for a cause that concerns no other execution.
+	failedWrite   *sandboxpod.Obstacle
+	failedWriteAt time.Time
 	// triedLoweringAt is when the last attempt was made to lower its Pod's deadline.
 	triedLoweringAt time.Time
 	// pooled says that its Tool kept warm Pods when it was given a Pod.
@@ -87,6 +91,9 @@ func (r *Reconciler) remember(ctx context.Context, s snapshot) {
 			m.times.Created = s.now
 		}
 		m.uid, m.written, m.running = s.execution.UID, s.recalled.written, auditedIfDeleted(s.execution)
+		if s.confirmed && s.refusal == nil {
+			m.bodyChecked, m.sourcesChecked = true, s.awaited == ""
+		}
 	})
 	if deleted != nil {
 		audit(ctx, deleted)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,7 +51,7 @@ func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName, live
 }
 
 // observeStart plans an execution that is not committed yet, and looks at its Pod or its chances of one.
-func (r *Reconciler) observeStart(ctx context.Context, s *snapshot, from *rules.Rules) (err error) {
+func (r *Reconciler) observeStart(ctx context.Context, s *snapshot, from *rules.Rules) error {
 	if from == nil {
 		cached, err := r.Rules.Read(ctx, r.Client, s.key.Namespace, toolOf(s.execution))
 		if from = &cached; err != nil {
@@ -64,22 +65,20 @@ func (r *Reconciler) observeStart(ctx context.Context, s *snapshot, from *rules.
 		return err
 	}
 	hash := r.Settings.Hash(s.plan.Shape)
-	if s.pod != nil {
-		s.outdated, s.altered = s.pod.Annotations[sandboxpod.ShapeKey] != hash, r.Settings.Altered(s.pod, s.plan.Shape)
-	}
+	s.outdated = s.pod != nil && s.pod.Annotations[sandboxpod.ShapeKey] != hash
 	if s.plan.Network != nil {
 		pod := s.pod
 		// A Pod that was exposed is replaced like one that is outdated, so what counts is the network of the next.
 		if pod == nil || s.outdated || pod.Annotations[sandboxpod.ExposedKey] != "" || pod.Labels[sandboxpod.Label] == "" {
 			pod = r.Settings.ColdPod(s.execution, s.plan)
 		}
-		if s.network, err = r.Rules.ReadNetwork(ctx, r.source(s), pod); err != nil {
+		if err := r.observeNetwork(ctx, s, pod); err != nil {
 			return err
 		}
 		s.refusal, s.sealOrder = s.network.Refusal, r.Settings.SealOrder(pod, s.network.ProxyIP)
 	}
 	if s.pod != nil {
-		s.link = r.Links.View(s.pod.UID, s.jobID())
+		s.altered, s.link = r.Settings.Altered(s.pod, s.plan.Shape), r.Links.View(s.pod.UID, s.jobID())
 		return nil
 	}
 	return r.observeQueue(ctx, s, *from, hash)
@@ -121,7 +120,7 @@ func (r *Reconciler) observeQueue(ctx context.Context, s *snapshot, from rules.R
 	if from.Tool != nil && from.Tool.Spec.Warm > 0 {
 		s.needs.Pool = from.Tool.Name
 	}
-	if s.place = r.Queue.Place(s.ticket()); !s.place.MayTakeWarm {
+	if s.place = r.Queue.Place(s.ticket()); !s.place.MayTakeWarm || s.recalled.claimFailed {
 		return nil
 	}
 	unclaimed, err := r.Pods.Unclaimed(ctx, types.NamespacedName{Namespace: s.key.Namespace, Name: s.needs.Pool})
@@ -156,23 +155,13 @@ func (r *Reconciler) observeRun(ctx context.Context, s *snapshot) (err error) {
 	return err
 }
 
-func (r *Reconciler) observeOpening(ctx context.Context, s *snapshot) (err error) {
+func (r *Reconciler) observeOpening(ctx context.Context, s *snapshot) error {
 	if s.plan.Network != nil {
 		pod := s.pod
 		if pod == nil {
 			pod = r.Settings.ColdPod(s.execution, s.plan) // Its result may have come before it went.
 		}
-		if s.network, err = r.Rules.ReadNetwork(ctx, r.source(s), pod); err != nil {
-			return err
-		}
-	}
-	if s.plan.Network != nil && s.confirmed && s.pod != nil {
-		// The Pod is read after the policies, since it is marked before they are restored. So a result cannot miss both signs.
-		if err := r.Pods.Refresh(ctx, s.pod); err != nil {
-			return err
-		}
-		bound, err := r.Pods.Of(ctx, s.key, s.execution)
-		if s.pod = cmp.Or(bound.Pod, s.pod); err != nil {
+		if err := r.observeNetwork(ctx, s, pod); err != nil {
 			return err
 		}
 	}
@@ -180,6 +169,19 @@ func (r *Reconciler) observeOpening(ctx context.Context, s *snapshot) (err error
 		s.network.Opening = cmp.Or(s.pod.Annotations[sandboxpod.ExposedKey], sandboxpod.Unlabelled(s.pod, s.plan.Shape), s.network.Opening)
 	}
 	return nil
+}
+
+// observeNetwork inspects the network of a Pod. A confirmed snapshot then reads its own Pod again: one that was exposed is
+// marked before the policies are restored, so neither a commit nor a result can miss both signs.
+func (r *Reconciler) observeNetwork(ctx context.Context, s *snapshot, pod *corev1.Pod) (err error) {
+	if s.network, err = r.Rules.ReadNetwork(ctx, r.source(s), pod); err != nil || !s.confirmed || s.pod == nil {
+		return err
+	}
+	current, err := r.Pods.Refresh(ctx, s.pod)
+	if current != nil || !s.committed() {
+		s.pod = current
+	}
+	return err
 }
 
 func (r *Reconciler) source(s *snapshot) client.Reader {

@@ -43,11 +43,13 @@ type Reconciler struct {
 // Reconcile observes, decides and acts until the execution has to wait, which it never does here. It returns when to
 // come back if nothing happens before, or the zero time.
 func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (time.Time, error) {
-	// A snapshot comes from the cache while live is nil.
+	// A snapshot comes from the cache while live is nil. What was read holds until the status is written, since going back
+	// to a cache that lags could undo the last action, and so on without end.
 	var live *liveReads
 	for {
 		seen, err := r.observe(ctx, key, live)
 		if err != nil {
+			r.Queue.Withdraw(key) // One that cannot even be planned must not hold up those behind it.
 			return time.Time{}, err
 		}
 		r.remember(ctx, seen)
@@ -64,10 +66,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 			}
 			err = r.claimPod(ctx, seen)
 		case createPod:
-			live = nil
 			r.createPod(ctx, seen)
 		case discardPod:
-			live, err = nil, r.deleteUnlessOvertaken(ctx, seen, seen.pod)
+			err = r.discardPod(ctx, seen)
 		case commit:
 			live, err = nil, r.commit(ctx, seen, action)
 		case lowerDeadline:

@@ -72,6 +72,13 @@ func (s snapshot) cancelled() bool {
 	return s.execution.Spec.Cancel || s.execution.DeletionTimestamp != nil
 }
 
+// unchecked says that a call has a part that the cache cannot show, and that has not been read yet.
+func (s snapshot) unchecked() bool {
+	body := s.trimmed && s.execution.Status.Phase == "" && !s.recalled.bodyChecked
+	sources := len(s.execution.Spec.Call.FilesFrom) > 0 && s.awaited == "" && !s.recalled.sourcesChecked
+	return !s.confirmed && (body || sources)
+}
+
 // admitted says that the status shows the execution to have left the queue.
 func (s snapshot) admitted() bool { return s.execution.Status.AdmissionTime != nil }
 

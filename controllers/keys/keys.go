@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,8 +68,11 @@ func (k *Reconciler) Problem(ctx context.Context) (string, error) {
 	if err == nil && proxy != nil {
 		err = k.load(ctx, ownedBy(proxy, SecretName))
 	}
-	if errors.Is(err, errCorrupt) {
+	switch {
+	case errors.Is(err, errCorrupt):
 		return err.Error(), nil
+	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
+		return "the manager cannot make its keys: " + err.Error(), nil
 	}
 	return "", err
 }

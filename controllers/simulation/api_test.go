@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing/synctest"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,9 @@ var (
 	errAcknowledged = errors.New("the request is answered, and not carried out")
 )
 
+// requestCount is the key under which the context of a reconcile counts its requests.
+type requestCount struct{}
+
 // heldRequest is on its way to the store, or its answer on the way back.
 type heldRequest struct {
 	name    string
@@ -31,6 +35,10 @@ type heldRequest struct {
 }
 
 func (w *world) serve(ctx context.Context, request runtimeclient.Request, serve func() error) error {
+	if count, _ := ctx.Value(requestCount{}).(*atomic.Int64); count != nil && count.Add(1) > 200 {
+		w.require(false, "a reconcile spins, on %v", request)
+		return errBroken
+	}
 	if err := w.hold(ctx, "before "+request.String()); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing/synctest"
 	"time"
 
@@ -47,8 +48,8 @@ type work struct {
 	key        types.NamespacedName
 }
 
-// startManager fills the cache up to a point that may be well in the past, as a standby's can be.
-func (w *world) startManager() *manager {
+// startStandby fills the cache up to a point that may be well in the past, as a standby's can be.
+func (w *world) startStandby() *manager {
 	m := &manager{world: w, cache: &runtimeclient.Cache{}, seen: map[string]int{}, due: map[work]time.Time{}, running: map[work]bool{}}
 	m.ctx, m.stop = context.WithCancel(log.IntoContext(context.Background(), logr.Discard()))
 	live := runtimeclient.Client{Store: w.store, Hook: w.serve}
@@ -63,6 +64,15 @@ func (w *world) startManager() *manager {
 	})
 	w.managers = append(w.managers, m)
 	m.watch(w.store.Version())
+	return m
+}
+
+func (w *world) startManager() *manager { return w.startStandby().lead() }
+
+func (m *manager) lead() *manager {
+	if err := m.set.Lead(m.ctx); err != nil {
+		m.world.t.Fatal(err)
+	}
 	return m
 }
 
@@ -159,7 +169,7 @@ func (m *manager) reconcile(item work) {
 	m.running[item] = true
 	m.mu.Unlock()
 	go func() {
-		again, err := m.set.Reconcile(m.ctx, item.controller, item.key)
+		again, err := m.set.Reconcile(context.WithValue(m.ctx, requestCount{}, new(atomic.Int64)), item.controller, item.key)
 		if err != nil {
 			again = time.Now().Add(100 * time.Millisecond)
 		}

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/controllers"
 	"github.com/toolcell/toolcell/controllers/keys"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/test/fakeapi"
@@ -60,12 +62,7 @@ func TestAPodThatLosesItsLabelIsDeleted(t *testing.T) {
 func TestAPodThatMayNotBeDeletedBlocksNoQueue(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		w.limitConcurrency(1)
-		w.admit = func(request runtimeclient.Request) error {
-			if request.Verb == "delete" {
-				return apierrors.NewForbidden(corev1.Resource("pods"), request.Name, errors.New("not here"))
-			}
-			return nil
-		}
+		w.admit = refuse("delete")
 		w.startManager()
 		calls := w.submitMany(2)
 		first := w.awaitRun(calls[0])
@@ -172,6 +169,74 @@ func TestACacheThatShowsNoPodCostsNoFurtherPods(t *testing.T) {
 		}
 		if stored, cached := len(w.podsEverCreated()), len(m.cache.List("Pod", "")); stored != 21 || cached != 0 {
 			t.Errorf("%d Pods were created and %d are cached, want 21 and 0", stored, cached)
+		}
+	})
+}
+
+func refuse(verb string) func(runtimeclient.Request) error {
+	return func(request runtimeclient.Request) error {
+		if request.Verb == verb && request.Kind == "Pod" {
+			return apierrors.NewForbidden(corev1.Resource("pods"), request.Name, errors.New("not here"))
+		}
+		return nil
+	}
+}
+
+func TestAUselessPodThatMayNotBeDeletedEndsItsCall(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.admit, w.neverStarts = refuse("delete"), "python"
+		w.startManager()
+		tool, call := w.register(0, python()), w.submit("a", ofTool)
+		w.run(time.Second)
+		edit(w, current(w, tool), func(t *v1alpha1.Tool) { t.Generation, t.Spec.Sandbox.Image = 2, "newer" })
+		w.expect(time.Second, call, v1alpha1.ReasonPodRejected, "not here")
+	})
+}
+
+func TestACallWhoseClaimIsRefusedStartsCold(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.poolOf(1)
+		w.admit = refuse("patch")
+		if status := w.expect(time.Second, w.submit("a", ofTool), v1alpha1.ReasonCompleted, ""); status.Receipt.Start != v1alpha1.StartCold {
+			t.Errorf("its start was %s", status.Receipt.Start)
+		}
+	})
+}
+
+func TestADeletedNamespaceLeavesNoWork(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.limitConcurrency(5)
+		tool, containers := w.poolOf(1)
+		w.remove(tool)
+		w.remove(containers[0].pod)
+		w.remove(list[corev1.Namespace](w)[0])
+		w.run(5 * time.Second)
+		for item := range w.managers[0].due {
+			if item.controller != controllers.Keys {
+				t.Errorf("%v is still due", item)
+			}
+		}
+	})
+}
+
+func TestAStandbyKeepsNoWorkAndTakesOverInOrder(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.limitConcurrency(1)
+		leader, standby := w.startManager(), w.startStandby()
+		first := w.awaitRun(w.submit("first", lasting))
+		calls, want := w.submitMany(5), slices.Clone(w.witness.order)
+		for _, call := range calls {
+			want = append(want, scriptOf(call))
+		}
+		if w.run(time.Second); len(standby.due) > 0 {
+			t.Errorf("the standby has the work %v", standby.due)
+		}
+		w.stopManager(leader)
+		standby.lead()
+		first.finishTool()
+		w.expect(2*time.Second, calls[4], v1alpha1.ReasonCompleted, "")
+		if !slices.Equal(w.witness.order, want) {
+			t.Errorf("they ran as %q", w.witness.order)
 		}
 	})
 }

@@ -210,3 +210,32 @@ func TestMaxStartingBoundsPoolsAndCallsTogether(t *testing.T) {
 		}
 	})
 }
+
+func TestRoomInAQuotaGoesToACallBeforeAPool(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.limitPods(agents, 1)
+		w.startManager()
+		first := w.awaitRun(w.submit("first", lasting))
+		sandbox := python()
+		sandbox.Image = "another"
+		tool, calls := w.register(1, sandbox), w.submitMany(3)
+		w.run(5 * time.Second)
+		first.finishTool()
+		w.expect(5*time.Second, calls[2], v1alpha1.ReasonCompleted, "")
+		w.awaitPool(5*time.Second, tool, 1)
+	})
+}
+
+func TestFilesThatCannotBeInheritedAreToldBeforeTheWait(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.limitConcurrency(1)
+		w.create(&v1alpha1.ToolExecution{
+			ObjectMeta: metav1.ObjectMeta{Namespace: agents, Name: "source"},
+			Spec:       v1alpha1.ToolExecutionSpec{Call: v1alpha1.Call{Script: new("source")}},
+			Status:     v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseSucceeded, FilesOmitted: 3},
+		})
+		w.startManager()
+		w.awaitRun(w.submit("first", lasting))
+		w.expect(time.Second, w.submit("heir", filesFrom("source")), v1alpha1.ReasonInvalidInput, "left 3 files out")
+	})
+}

@@ -100,8 +100,13 @@ func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName) (s s
 		s.members = append(s.members, pool.Member{Pod: pod, Link: r.Links.View(pod.UID, "")})
 	}
 
+	// The Tool is looked for first, since the rules of one that is gone may have gone with its namespace.
+	var found v1alpha1.Tool
+	if err := r.Client.Get(ctx, key, &found); err != nil || found.DeletionTimestamp != nil {
+		return s, client.IgnoreNotFound(err)
+	}
 	from, err := r.Rules.Read(ctx, r.Client, key.Namespace, key.Name)
-	if err != nil || from.Tool == nil || from.Tool.DeletionTimestamp != nil {
+	if err != nil || from.Tool == nil {
 		return s, err
 	}
 	s.tool = from.Tool

@@ -45,7 +45,7 @@ type leader struct {
 func newLeader(t *testing.T, api runtimeclient.Client) *leader {
 	l := &leader{t: t}
 	var mu sync.Mutex
-	l.Pods = binding.New(api, api, settings, binding.Notify{Deleted: func(types.UID) {}, Returned: func(tool types.NamespacedName) {
+	l.Pods = binding.New(api, api, settings, binding.Notify{Deleted: func(types.UID) {}, Gone: func(types.UID) {}, Returned: func(tool types.NamespacedName) {
 		mu.Lock()
 		defer mu.Unlock()
 		l.returned = append(l.returned, tool)

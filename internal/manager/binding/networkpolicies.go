@@ -70,7 +70,9 @@ func (ps *Pods) markExposed(ctx context.Context, pods []corev1.Pod, policies []n
 		patch := client.MergeFrom(pod.DeepCopy())
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, sandboxpod.ExposedKey, how)
 		writes.Go(func() error {
-			if err := ps.api.Patch(ctx, pod, patch); client.IgnoreNotFound(err) != nil {
+			if err := ps.api.Patch(ctx, pod, patch); err == nil {
+				ps.Saw(pod)
+			} else if client.IgnoreNotFound(err) != nil {
 				return ps.delete(ctx, pod, client.Preconditions{UID: &pod.UID})
 			}
 			return nil

@@ -68,7 +68,7 @@ func (ps *Pods) Of(ctx context.Context, key types.NamespacedName, execution *v1a
 	committed := committedPod(execution)
 	if committed != nil && !ps.knows(committed.UID) {
 		// It lost its label while no manager ran, or another leader has only just made it.
-		if err := ps.Refresh(ctx, committed); err != nil {
+		if _, err := ps.Refresh(ctx, committed); err != nil {
 			return Bound{}, err
 		}
 	}

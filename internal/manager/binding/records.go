@@ -45,10 +45,12 @@ type record struct {
 	claimant string
 }
 
-// Notify holds what a binding calls for changes that no watch reports. Neither function may block.
+// Notify holds what a binding calls when a Pod has changed hands. None may block, or call the binding.
 type Notify struct {
 	// Deleted is called for each Pod that it deletes, or is refused to.
 	Deleted func(pod types.UID)
+	// Gone is called for each Pod that does not exist any more, whoever deleted it.
+	Gone func(pod types.UID)
 	// Returned is called when a claim that was in doubt turns out to have failed, so that the Pod is its pool's again.
 	Returned func(tool types.NamespacedName)
 }
@@ -129,6 +131,7 @@ func (ps *Pods) drop(pod *corev1.Pod) {
 		delete(ps.byNamespace, pod.Namespace)
 	}
 	ps.gone[uid] = true
+	ps.notify.Gone(uid)
 	time.AfterFunc(goneFor, func() {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
@@ -183,28 +186,28 @@ func (ps *Pods) matching(ctx context.Context, namespace string, matches func(*re
 			return sortOldestFirst(sure), nil
 		}
 		for _, pod := range sortOldestFirst(doubtful) {
-			if err := ps.Refresh(ctx, pod); err != nil {
+			if _, err := ps.Refresh(ctx, pod); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
 
-// Refresh brings a Pod's record up to date from the API server.
-func (ps *Pods) Refresh(ctx context.Context, pod *corev1.Pod) error {
+// Refresh brings a Pod's record up to date from the API server. It returns the Pod, or nil if that is gone.
+func (ps *Pods) Refresh(ctx context.Context, pod *corev1.Pod) (current *corev1.Pod, _ error) {
 	live := &corev1.Pod{}
 	err := ps.live.Get(ctx, client.ObjectKeyFromObject(pod), live)
 	if err != nil && !apierrors.IsNotFound(err) {
-		return err
+		return nil, err
 	}
 	if err != nil || live.UID != pod.UID {
 		ps.forget(pod)
-		return nil
+		return nil, nil
 	}
 	ps.Saw(live)
 	returned := false
 	ps.change(pod.UID, func(r *record) {
-		if r.inDoubt {
+		if current = r.current(); r.inDoubt {
 			returned = r.claimant != "" && OwnersOf(r.pod).Execution == ""
 			r.inDoubt, r.claimant = false, ""
 		}
@@ -212,5 +215,5 @@ func (ps *Pods) Refresh(ctx context.Context, pod *corev1.Pod) error {
 	if returned {
 		ps.notify.Returned(types.NamespacedName{Namespace: pod.Namespace, Name: sandboxpod.Tool(live)})
 	}
-	return nil
+	return current, nil
 }

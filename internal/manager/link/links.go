@@ -78,6 +78,16 @@ func (ls *Links) Ping(pod types.UID) {
 	}
 }
 
+// PodGone keeps a Pod's link from attaching again. It cannot always find that out itself: once a namespace is deleted,
+// an attach may be forbidden before it is looked up.
+func (ls *Links) PodGone(pod types.UID) {
+	if l := ls.find(pod); l != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.known.PodGone = true
+	}
+}
+
 // Close tells the runner to exit, which ends the tool too, and drops the link.
 func (ls *Links) Close(pod types.UID) {
 	if l := ls.find(pod); l != nil {

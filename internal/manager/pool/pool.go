@@ -17,12 +17,12 @@ const (
 	refillDelay = 200 * time.Millisecond
 	// After a failure the pool waits, twice as long each time, and then tries one Pod.
 	firstBackoff, longestBackoff = 5 * time.Second, 5 * time.Minute
-	// retryInterval is how often to ask again for a Pod that was refused for now. A quota's events say when it has
+	// retryInterval is how soon to ask again for a Pod that was refused for now. A quota's events say when it has
 	// room, so quotaRecheck is only for one that was missed.
 	retryInterval, quotaRecheck = 2 * time.Second, 30 * time.Second
 )
 
-// Pool is what is remembered of one Tool's pool between reconciles: its back-off. The zero value is a new pool.
+// Pool is what is remembered of one Tool's pool between reconciles: its back-off and its last refusal. The zero value is a new pool.
 type Pool struct {
 	hash    string
 	failure *plan.Failure
@@ -30,6 +30,9 @@ type Pool struct {
 	retryAt time.Time
 	// probe names the last Pod created. Only its start ends a back-off: a Pod from before the failure proves nothing.
 	probe string
+	// refusal is why a Pod was last refused for now, at refusedAt.
+	refusal   *plan.Failure
+	refusedAt time.Time
 }
 
 // Decision is how a pool stands, and what to do about it.
@@ -82,6 +85,8 @@ func (p *Pool) Decide(members []Member, claims map[string]time.Time, goal Goal, 
 		}
 	}
 	switch d.Missing = max(d.Missing, 0); {
+	case d.Missing > 0 && now.Before(p.refusedAt.Add(retryInterval)):
+		d.Missing, d.Stuck, d.Again = 0, p.refusal, earliest(d.Again, p.refusedAt.Add(retryInterval))
 	case p.failure == nil:
 	case now.Before(p.retryAt):
 		d.Missing, d.Again = 0, earliest(d.Again, p.retryAt)
@@ -102,6 +107,9 @@ func (p *Pool) Created(d Decision, pod string, now time.Time) Decision {
 
 // Refused records that a Pod could not be created, and returns the decision with the cause and the time to try again.
 func (p *Pool) Refused(d Decision, obstacle *sandboxpod.Obstacle, now time.Time) Decision {
+	if !obstacle.Hopeless {
+		p.refusal, p.refusedAt = &obstacle.Failure, now
+	}
 	switch d.Missing = 0; {
 	case obstacle.Hopeless:
 		p.backOff(&obstacle.Failure, now)

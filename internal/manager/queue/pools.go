@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -64,8 +65,14 @@ func (n *namespace) starting() int {
 	return count
 }
 
-// neediestPool is the one with the fewest starts among those that want more, or nil.
+// neediestPool is the one with the fewest starts among those that want more, or nil. Room in a quota goes to calls first.
 func (n *namespace) neediestPool() (neediest *poolStarts) {
+	if slices.ContainsFunc(n.admitted, func(e *entry) bool {
+		refused := n.refusals[e.needs.Shape]
+		return e.needs.InOrder && (refused == nil || refused.roomSince)
+	}) {
+		return nil
+	}
 	for _, p := range n.pools {
 		if p.granted < p.wanted && (neediest == nil || cmp.Or(cmp.Compare(p.held(), neediest.held()), cmp.Compare(p.tool.Name, neediest.tool.Name)) < 0) {
 			neediest = p
