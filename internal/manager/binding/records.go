@@ -196,13 +196,12 @@ func (ps *Pods) matching(ctx context.Context, namespace string, matches func(*re
 // Refresh brings a Pod's record up to date from the API server. It returns the Pod, or nil if that is gone.
 func (ps *Pods) Refresh(ctx context.Context, pod *corev1.Pod) (current *corev1.Pod, _ error) {
 	live := &corev1.Pod{}
-	err := ps.live.Get(ctx, client.ObjectKeyFromObject(pod), live)
-	if err != nil && !apierrors.IsNotFound(err) {
-		return nil, err
-	}
-	if err != nil || live.UID != pod.UID {
+	switch err := ps.live.Get(ctx, client.ObjectKeyFromObject(pod), live); {
+	case apierrors.IsNotFound(err), err == nil && live.UID != pod.UID:
 		ps.forget(pod)
 		return nil, nil
+	case err != nil:
+		return nil, err
 	}
 	ps.Saw(live)
 	returned := false

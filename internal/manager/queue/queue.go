@@ -71,7 +71,7 @@ func (q *Queue) Join(t Ticket, needs Needs, admitted bool) {
 		switch {
 		case admitted && !e.needsPod:
 			q.move(e, Stuck, true)
-		case !admitted && !(e.needsPod && n.hasPlaceFor(e)):
+		case !admitted && (!e.needsPod || !n.hasPlaceFor(e)):
 			q.move(e, Waiting, false)
 		}
 	})
