@@ -94,6 +94,24 @@ func TestTheLogIsReadBeforeACallIsLost(t *testing.T) {
 	})
 }
 
+func TestOutputThatWentWithThePodIsReportedAsMissing(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.startManager()
+		call := w.submit("a", lasting)
+		c := w.awaitRun(call)
+		w.run(time.Second)
+		c.finishTool()
+		// The file's frame is lost on its way, and the Pod takes the log with it.
+		a := w.currentAttaches()[0]
+		w.locked(func() { a.toManager = a.toManager[1:] })
+		w.remove(c.pod)
+		a.exchange()
+		if status := w.expect(time.Minute, call, v1alpha1.ReasonCompleted, ""); len(status.Files) != 0 || status.FilesOmitted != 1 {
+			t.Errorf("%d files are listed and %d omitted", len(status.Files), status.FilesOmitted)
+		}
+	})
+}
+
 func TestACallOnANodeThatFreezesIsLostInBoundedTime(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		w.startManager()

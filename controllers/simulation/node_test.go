@@ -169,6 +169,7 @@ func (t *tool) Run() wire.End {
 	case <-t.finish:
 		witness.toolEnded(script)
 		t.emit(wire.Frame{File: &wire.File{Name: "out", Size: int64(len(script)), SHA256: wire.Sum([]byte(script)), Data: []byte(script)}})
+		end.FilesSent = 1
 	case <-time.After(time.Duration(t.TimeoutMillis) * time.Millisecond):
 		end.Cause, end.ExitCode = wire.TimedOut, 137
 	case <-t.ctx.Done():

@@ -47,6 +47,10 @@ func gather(frames []wire.Frame, end wire.End) output {
 			o.files = append(o.files, *f.File)
 		}
 	}
+	// A frame that the manager did not hear is lost once the container log is.
+	if sent := min(end.FilesSent, wire.MaxFiles); sent > len(o.files) {
+		o.filesOmitted += int64(sent - len(o.files))
+	}
 	slices.SortFunc(o.files, func(a, b wire.File) int { return strings.Compare(a.Name, b.Name) })
 	return o
 }

@@ -73,8 +73,8 @@ func (r Run) answered(s Status, o output, now time.Time) Status {
 	if o.stdout.total <= r.Plan.Shape.Limits.OutputBytes {
 		if int64(len(o.stdout.head)) < o.stdout.total {
 			o.stdout = stream{total: o.stdout.total}
-			return r.fill(failed(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "part of the answer was rotated out of the container log "+
-				"before the manager read it; keep the kubelet's containerLogMaxSize at 10Mi or more"), metav1.ConditionTrue, now), o)
+			return r.fill(failed(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "part of the answer was lost before the manager read it, "+
+				"with its Pod or as the container log was rotated; keep the kubelet's containerLogMaxSize at 10Mi or more"), metav1.ConditionTrue, now), o)
 		}
 		if err := schema.Check(r.Plan.OutputSchema, o.stdout.head); err != nil {
 			return r.fill(failed(s, *plan.Fail(v1alpha1.ReasonInvalidOutput, "the tool's stdout %v", err), metav1.ConditionTrue, now), o)

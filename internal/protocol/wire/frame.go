@@ -128,6 +128,8 @@ type End struct {
 	StdoutBytes  int64 `json:"stdoutBytes"`
 	StderrBytes  int64 `json:"stderrBytes"`
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
+	// FilesSent counts the file frames before this one, so that the manager can tell when one is lost. Protocol 1 lacks it.
+	FilesSent int `json:"filesSent,omitempty"`
 
 	DurationMillis  int64 `json:"durationMillis"`
 	CPUMillis       int64 `json:"cpuMillis"`

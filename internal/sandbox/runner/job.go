@@ -106,6 +106,6 @@ func (j *preparedJob) Run() wire.End {
 	for _, f := range files {
 		j.emit(wire.Frame{File: &f})
 	}
-	end.FilesOmitted = omitted
+	end.FilesSent, end.FilesOmitted = len(files), omitted
 	return end
 }

@@ -86,4 +86,7 @@ func TestTheListOfFilesIsCapped(t *testing.T) {
 	if len(o.files) != wire.MaxFiles || o.FilesOmitted != 5001-wire.MaxFiles || o.files[wire.MaxFiles-1].Name != "small" {
 		t.Errorf("%d files are listed and %d omitted", len(o.files), o.FilesOmitted)
 	}
+	if o.FilesSent != len(o.files) {
+		t.Errorf("the end counts %d files, and %d were sent", o.FilesSent, len(o.files))
+	}
 }
