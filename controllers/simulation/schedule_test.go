@@ -199,6 +199,7 @@ func (s *schedule) disturbPod() {
 	switch c, n := s.containers[pod.UID], s.rand.IntN(6); {
 	case n == 0:
 		s.note("someone deletes Pod %s", pod.Name)
+		s.witness.logsLost[pod.UID] = true
 		s.remove(pod)
 	case n == 1:
 		s.note("someone unlabels Pod %s", pod.Name)
@@ -213,6 +214,7 @@ func (s *schedule) disturbPod() {
 		s.startContainer(pod)
 	case n == 4:
 		s.note("the node of %s freezes", pod.Name)
+		s.witness.logsLost[pod.UID] = true
 		c.frozen = true
 	default:
 		edit(s.world, pod, func(*corev1.Pod) {})

@@ -28,6 +28,8 @@ type witness struct {
 	order []string
 	// endedOpen holds those whose tools ended while openingPolicy stood.
 	endedOpen map[string]bool
+	// logsLost holds the Pods whose logs a fault has put out of reach.
+	logsLost map[types.UID]bool
 
 	// read is how much of the store's history has been checked, and results what that held.
 	read    int
@@ -35,7 +37,10 @@ type witness struct {
 }
 
 func newWitness(w *world) witness {
-	return witness{world: w, runs: map[string]int{}, endedOpen: map[string]bool{}, results: map[string]*v1alpha1.ToolExecution{}}
+	return witness{
+		world: w, runs: map[string]int{}, endedOpen: map[string]bool{}, logsLost: map[types.UID]bool{},
+		results: map[string]*v1alpha1.ToolExecution{},
+	}
 }
 
 func (ws *witness) runsOf(execution *v1alpha1.ToolExecution) (runs int) {
@@ -101,9 +106,12 @@ func (ws *witness) checkPodRequest(request runtimeclient.Request, before fakeapi
 	case "create":
 		w.require(len(w.store.List("NetworkPolicy", request.Namespace)) > 0 || w.faulty, "Pod %s was created before any NetworkPolicy", request.Name)
 	case "patch", "update":
-		_, was := sandboxpod.Execution(before)
-		_, is := sandboxpod.Execution(request.Object)
-		w.require(was == "" || was == is || before.GetAnnotations()[sandboxpod.ExposedKey] != request.Object.GetAnnotations()[sandboxpod.ExposedKey], "Pod %s was claimed twice", request.Name)
+		// A patch may come from an old copy, so only what was stored shows whose the Pod is now.
+		if after, err := w.store.Get(request.Key); err == nil {
+			_, was := sandboxpod.Execution(before)
+			_, is := sandboxpod.Execution(after)
+			w.require(was == "" || was == is, "Pod %s was claimed twice", request.Name)
+		}
 	case "delete":
 		for _, e := range list[v1alpha1.ToolExecution](w) {
 			inUse := e.Status.Phase == v1alpha1.PhaseRunning && types.UID(e.Status.Receipt.PodUID) == before.GetUID()
@@ -146,7 +154,11 @@ func (ws *witness) checkResults() {
 		runs, s := ws.runsOf(e), e.Status
 		w.require(runs == 0 || !meta.IsStatusConditionFalse(s.Conditions, v1alpha1.ConditionStarted), "%s ran, and says Started=False", script)
 		if s.Reason == v1alpha1.ReasonCompleted {
-			w.require(runs == 1 && s.Stdout == script, "%s completed after %d runs with %q", script, runs, s.Stdout)
+			w.require(runs == 1, "%s completed after %d runs", script, runs)
+			// What a manager did not hear is gone with the log, and then the result must say that it is missing.
+			logLost := ws.logsLost[types.UID(s.Receipt.PodUID)]
+			w.require(s.Stdout == script || (logLost && *s.StdoutTruncated), "%s completed with %q", script, s.Stdout)
+			w.require(len(s.Files) == 1 || (logLost && s.FilesOmitted == 1), "%s completed without its file", script)
 			w.require(s.Receipt.Network != v1alpha1.IsolationPolicyVerified || !ws.endedOpen[script], "%s completed in a Pod that was open", script)
 		}
 	}
