@@ -68,7 +68,7 @@ func (v VM) boot(ctx context.Context, s Settings) error {
 		"-kernel", v.file(kernelFile), "-initrd", v.file(initramfsFile),
 		// Left to doubt the TSC, the guest would ask an emulated device for every reading of the clock. With random
 		// addresses, the emulator would translate a library anew for each process.
-		"-append", "console=ttyS0 quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 tsc=reliable norandmaps",
+		"-append", "console=ttyS0 quiet panic=-1 mitigations=off init_on_alloc=0 nowatchdog audit=0 tsc=reliable norandmaps preempt=none",
 		"-serial", "file:"+v.file(consoleFile),
 		"-drive", "if=virtio,format=raw,snapshot=on,cache=unsafe,file="+listed(diskFile),
 		"-virtfs", "local,mount_tag=shared,security_model=none,path="+listed(sharedDir),
