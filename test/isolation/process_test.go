@@ -85,21 +85,16 @@ func TestNoProcessOutlivesItsExecution(t *testing.T) {
 		// The node sees only gVisor's kernel, which holds every process of the Pod.
 		process = "[r]unsc-sandbox .*" + string(held.Pod.UID)
 	}
-	count := func() string {
-		return ns.OnNode(t, held.Pod.Spec.NodeName, "ps -o args | grep -c '"+process+"' || true")
-	}
-	if got := count(); got != "1\n" {
+	node, count := held.Pod.Spec.NodeName, "ps -o args | grep -c '"+process+"' || true"
+	if got := ns.OnNode(t, node, count); got != "1\n" {
 		t.Fatalf("while the tool runs, the node counts %q of its daemon, so the probe shows nothing", got)
 	}
 	harness.Expect(t, held.Release(t)).Completed()
 	if harness.UnderGVisor() {
-		harness.Eventually(t, func() error {
-			if got := count(); got != "0\n" {
-				return fmt.Errorf("after the finish, the node counts %q of the Pod's kernel", got)
-			}
-			return nil
-		})
-	} else if got := count(); got != "0\n" {
+		// The kernel goes with the Pod, a little later.
+		count = "for _ in $(seq 120); do [ $(" + count + ") = 0 ] && break; sleep 1; done; " + count
+	}
+	if got := ns.OnNode(t, node, count); got != "0\n" {
 		t.Errorf("after the finish, the node counts %q of the tool's daemon", got)
 	}
 }

@@ -1,7 +1,7 @@
 package isolation
 
 import (
-	"strconv"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -97,12 +97,16 @@ const threadRefused = "can't start new thread\n"
 func TestThreadsAreLimitedPerExecution(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
-	greedy := ns.Hold(t, harness.Python(startThreads+harness.PythonHold).Args("200"))
+	greedy := ns.Create(t, harness.Python(startThreads+"print('holding', flush=True); threading.Event().wait()").Args("200").Timeout(300))
+	ns.WaitUntil(t, greedy, func(s *v1alpha1.ToolExecutionStatus) bool { return strings.HasSuffix(s.Stdout, "holding\n") })
 	harness.Expect(t, ns.Run(t, harness.Python(startThreads).Args("50"))).Completed().Stdout("51\n")
 
-	released := greedy.Release(t)
-	threads, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(released.Status.Stdout, threadRefused)))
-	harness.Expect(t, released).Completed().That(err == nil && threads <= 64, "a refusal within the limit of 64")
+	// That the cancellation ends it shows that it kept its threads all the while.
+	ns.Kubectl(t, "patch", "toolexecution", greedy, "--type=merge", `--patch={"spec":{"cancel":true}}`)
+	cancelled := ns.Wait(t, greedy)
+	var threads int
+	_, err := fmt.Sscanf(cancelled.Status.Stdout, threadRefused+"%d", &threads)
+	harness.Expect(t, cancelled).Failed(v1alpha1.ReasonCancelled).That(err == nil && threads <= 64, "a refusal within the limit of 64")
 	checkControl(t, ns, startThreads, "201\n", "200")
 }
 

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -52,12 +51,10 @@ func TestFrozenNodeIsLeftAndRunsNothingTwiceWhenItThaws(t *testing.T) {
 
 	vm(t, "power-on")
 	harness.Expect(t, l.ns.Wait(t, running.name)).Completed()
-	harness.Eventually(t, func() error {
-		if runners := l.ns.OnNode(t, harness.VMNode, "pidof runner || true"); strings.TrimSpace(runners) != "" {
-			return fmt.Errorf("the thawed node still has the runners %s", runners)
-		}
-		return nil
-	})
+	const runnersThatStay = "for _ in $(seq 60); do pidof runner >/dev/null || break; sleep 1; done; pidof runner || true"
+	if runners := l.ns.OnNode(t, harness.VMNode, runnersThatStay); runners != "" {
+		t.Errorf("the thawed node still has the runners %s", runners)
+	}
 	// Its answer also ends the manager's avoidance of the node, which would keep the next test's pool away.
 	harness.Expect(t, l.ns.Wait(t, l.occupyVM(t, 100, 3).name)).Completed()
 	l.expectNoneRanTwice(t)
