@@ -22,14 +22,17 @@ func TestRuntimes(t *testing.T) {
 	}
 }
 
+// emulatedTimeout is in seconds. Under gVisor in the emulator, verify's probes alone can take more than the default 30.
+const emulatedTimeout = 100
+
 func under(class string, b *harness.Builder) *harness.Builder {
 	b.Spec.Sandbox.RuntimeClassName = class
-	return b.Timeout(100)
+	return b.Timeout(emulatedTimeout)
 }
 
 func checkVerify(t *testing.T, ns *harness.Namespace, class string) {
 	t.Helper()
-	tool := harness.ShellTool()
+	tool := harness.ShellTool().Timeout(emulatedTimeout)
 	tool.Spec.Sandbox.RuntimeClassName, tool.Spec.Sandbox.Network = class, &v1alpha1.Network{}
 	table, err := exec.CommandContext(t.Context(), "kubectl", "toolcell", "verify", "--namespace", ns.Name, ns.CreateTool(t, tool)).CombinedOutput()
 	if passes := regexp.MustCompile(`(?m)^\S+ +\w+ +PASS `).FindAll(table, -1); err != nil || len(passes) != 5 {
