@@ -116,10 +116,10 @@ test-cluster: ## Run the fault, end-to-end, isolation and release tests
 	@$(MAKE) -j1 test-faults test-e2e test-isolation test-release
 
 .PHONY: test-unit
-test-unit: bin/envtest $(PYTHON)/.done ## Run the tests that need no node, except those of test-race
+test-unit: bin/envtest $(PYTHON)/.done $(OLDEST_PYTHON)/.done $(NEWEST_PYTHON)/.done ## Run the tests that need no node, except those of test-race
 	@hack/need-packages.sh runsc=runsc
 	@$(COMPILE_TESTS) $(UNIT_PACKAGES) ./controllers/simulation $(QUIETLY)
-	KUBEBUILDER_ASSETS="$(ENVTEST)" go test $(TESTFLAGS) $(UNIT_PACKAGES)
+	KUBEBUILDER_ASSETS="$(ENVTEST)" KERNEL_TEST_PYTHONS="$(OLDEST_PYTHON):$(NEWEST_PYTHON)" go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	@# The race detector makes a schedule six times as slow, so the whole simulation runs without it.
 	go test -run='^TestSimulation' $(TESTFLAGS) ./controllers/simulation
 	$(PYTHON)/bin/python3 -m pytest -q clients/python/tests/unit
@@ -202,7 +202,7 @@ lint: linters ## Check the Go and Python code, and the workflows
 	$(COMPILE) go vet ./...
 	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
-	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src
+	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python
 	$(LINTERS)/bin/actionlint
 
 .PHONY: check-api

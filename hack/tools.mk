@@ -36,8 +36,11 @@ $(eval $(call conda-tools,KUBERNETES,kubernetes,$(foreach part,server node,kuber
 $(eval $(call conda-tools,NODE_PARTS,node,runc=1.4.1 cni-plugins=1.3.0 coredns=1.8.4))
 $(eval $(call conda-tools,LINTERS,linters,golangci-lint=2.12.2 actionlint=1.7.12 ruff=0.16.9))
 $(eval $(call conda-tools,PYTHON,python,python=3.11 python-kubernetes=35.0.0 mypy=2.3.0 pytest pip hatchling))
+# The kernel is compared with plain Python on the oldest version that it supports, and on the newest.
+$(eval $(call conda-tools,OLDEST_PYTHON,oldest-python,python=3.9))
+$(eval $(call conda-tools,NEWEST_PYTHON,newest-python,python=3.15))
 # The contents of the development images, laid out for /usr/local.
-$(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
+$(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 pandas matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 $(eval $(call conda-tools,POSTGRES_IMAGE,postgres-image,postgresql=17 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils nodejs=22 openjdk=21 ca-certificates \
 	python=3.12 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp sysroot_linux-64=2.34

@@ -63,8 +63,8 @@ type Limits struct {
 	// +optional
 	Processes *int32 `json:"processes,omitempty"`
 
-	// Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-	// come first. At most 1Mi; a sandbox has 256Ki by default.
+	// Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+	// come last. At most 1Mi; a sandbox has 256Ki by default.
 	// +optional
 	Output Size `json:"output,omitempty"`
 }

@@ -55,6 +55,8 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.script) || self.type == 'Function'",message="only a Function has a script of its own; an Interpreter's comes with each call",fieldPath=".script"
 // +kubebuilder:validation:XValidation:rule="!has(self.env) || self.env.all(e, !has(e.valueFrom)) || (self.type == 'Function' && has(self.inputSchema))",message="secretKeyRef needs a Function with an inputSchema; any other Tool would show the Secret to its caller's code",fieldPath=".env"
+// +kubebuilder:validation:XValidation:rule="!has(self.kernel) || self.type == 'Interpreter'",message="only an Interpreter has a kernel; set type: Interpreter, or give a Function prestart: true",fieldPath=".kernel"
+// +kubebuilder:validation:XValidation:rule="!has(self.prestart) || !self.prestart || self.type == 'Function'",message="only a Function can be prestarted, since an Interpreter's code comes with each call; give it a kernel",fieldPath=".prestart"
 type ToolSpec struct {
 	// Description tells a model what the tool does, and when to use it.
 	// +kubebuilder:validation:MaxLength=8192
@@ -74,6 +76,16 @@ type ToolSpec struct {
 	// +kubebuilder:validation:MaxLength=65536
 	// +optional
 	Script *string `json:"script,omitempty"`
+
+	// Kernel, in an Interpreter, starts Python and imports modules ahead of each call. The call's script then runs as
+	// a notebook cell, whose figures and last expression are returned in status.displays.
+	// +optional
+	Kernel *Kernel `json:"kernel,omitempty"`
+
+	// Prestart, in a Function, starts the process ahead of each call. It runs until it reads stdin, where the call's
+	// input arrives. It can reach no host before that.
+	// +optional
+	Prestart bool `json:"prestart,omitempty"`
 
 	// Env sets environment variables for every call. Nothing in a value is expanded.
 	// +kubebuilder:validation:MaxItems=64
@@ -268,7 +280,12 @@ type ToolStatus struct {
 	// +optional
 	Selector string `json:"selector,omitempty"`
 
-	// Conditions are Ready, which explains a bad schema, a conflict with a policy or a pool whose Pods fail, before
+	// CheckedRevision names the last version of the spec whose kernel or prestarted process was seen to start. Its
+	// format is private.
+	// +optional
+	CheckedRevision string `json:"checkedRevision,omitempty"`
+
+	// Conditions are Ready, which explains a bad schema, a conflict with a policy or Pods that fail, before
 	// anyone calls the tool; and, if it has a pool, Warm, which says whether that is full or what it waits for.
 	// +listType=map
 	// +listMapKey=type

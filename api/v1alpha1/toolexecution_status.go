@@ -54,6 +54,18 @@ type ToolExecutionStatus struct {
 	// +optional
 	StderrBase64 []byte `json:"stderrBase64,omitempty"`
 
+	// Displays are what a kernel's cell showed, in order, with the value of its last expression last. At most 100
+	// are listed.
+	// +listType=atomic
+	// +optional
+	Displays []Display `json:"displays,omitempty"`
+	// DisplaysOmitted counts the displays that are not listed.
+	// +optional
+	DisplaysOmitted int64 `json:"displaysOmitted,omitempty"`
+	// Error is the exception that ended a kernel's cell.
+	// +optional
+	Error *CellError `json:"error,omitempty"`
+
 	// Files are the output files, by name. At most 100 are listed.
 	// +listType=atomic
 	// +optional
@@ -143,7 +155,8 @@ type Egress struct {
 
 // Usage is what a tool consumed.
 type Usage struct {
-	// DurationMillis is the time from the tool's start to its end.
+	// DurationMillis is the time from the tool's start to its end. With a kernel or prestart, this and cpuMillis
+	// count from the call's arrival.
 	DurationMillis int64 `json:"durationMillis"`
 	// CPUMillis is the CPU time of the tool and its descendants.
 	CPUMillis int64 `json:"cpuMillis"`

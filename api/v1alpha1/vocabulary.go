@@ -53,6 +53,8 @@ const (
 	ReasonProxyUnavailable   Reason = "ProxyUnavailable"
 	ReasonNetworkNotIsolated Reason = "NetworkNotIsolated"
 	ReasonStartTimedOut      Reason = "StartTimedOut"
+	ReasonKernelFailed       Reason = "KernelFailed"
+	ReasonPrestartFailed     Reason = "PrestartFailed"
 )
 
 // ReasonRunnerUnreachable, in a Tool's conditions, means that the manager cannot attach to a warm Pod that runs.

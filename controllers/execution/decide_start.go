@@ -23,12 +23,13 @@ const (
 	otherNodeRetry = 15 * time.Second
 )
 
-// commitWhenReady waits for an execution's Pod to run, answer and be sealed, and then commits to it.
+// commitWhenReady waits for an execution's Pod to run, answer, be sealed and have prestarted its tool, and then commits to it.
 func commitWhenReady(s snapshot) action {
 	obstacle := sandboxpod.Diagnose(s.pod)
 	notReady, notReadySince := sandboxpod.NotReady(s.pod)
 	unsealed, sealCheckedAt := sandboxpod.Unsealed(s.pod, s.link.Seal, s.link.UnsealedSince, s.now)
-	want := &link.Want{Seal: s.sealOrder}
+	notWaiting := sandboxpod.NotWaiting(s.pod, s.plan, s.link.Prestart)
+	want := &link.Want{Seal: s.sealOrder, Prestart: s.plan.PrestartOrder()}
 
 	switch {
 	case s.outdated:
@@ -51,6 +52,11 @@ func commitWhenReady(s snapshot) action {
 		return awaitAttach(s, want)
 	case unsealed != nil:
 		return awaitStart(s, unsealed, want, sealCheckedAt)
+	case notWaiting != nil && s.onWarmPod():
+		// Its process did wait once, so a new one may well.
+		return replacePod(s)
+	case notWaiting != nil:
+		return awaitStart(s, notWaiting, want, time.Time{})
 	case s.reached(s.startDeadline()):
 		return startTimedOut(s, sandboxpod.Starting(s.pod).Failure)
 	case s.link.AwaitsPing:

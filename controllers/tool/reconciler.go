@@ -49,8 +49,19 @@ type snapshot struct {
 	// refusal is what would refuse every call, and overMaxWarm why the pool is kept smaller than the Tool asks.
 	refusal, overMaxWarm *plan.Failure
 	goal                 pool.Goal
-	proxyIP              string
-	members              []pool.Member
+	// unchecked says that the Tool starts ahead of its calls, and that this version has not been seen to. onlyToCheck
+	// says that the goal's one Pod is for that alone.
+	unchecked, onlyToCheck bool
+	proxyIP                string
+	members                []pool.Member
+}
+
+// warmReady counts the Pods that calls may take.
+func (s snapshot) warmReady(decision pool.Decision) int {
+	if s.onlyToCheck {
+		return 0
+	}
+	return decision.Ready
 }
 
 // +kubebuilder:rbac:groups=toolcell.dev,resources=tools,verbs=get;list;watch
@@ -68,7 +79,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 	decision := p.Decide(s.members, r.Pods.RecentClaims(key), s.goal, time.Now())
 
 	r.attach(s, decision.Keep)
-	r.Queue.WarmReady(key, decision.Ready)
+	r.Queue.WarmReady(key, s.warmReady(decision))
 	for _, pod := range decision.Remove {
 		if err := r.Pods.DeleteUnclaimed(ctx, pod); err != nil {
 			r.Queue.StartForPool(key, decision.Starting, 0)
@@ -123,19 +134,23 @@ func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName) (s s
 	if s.refusal = refusal; refusal == nil {
 		s.goal = pool.Goal{Settings: r.Settings, Plan: p}
 		s.goal.Size, s.overMaxWarm = from.Policies.Warm(s.tool.Spec.Warm)
+		s.unchecked = p.StartsAhead() && s.tool.Status.CheckedRevision != p.Shape.Revision
+		if s.onlyToCheck = s.unchecked && s.goal.Size == 0; s.onlyToCheck {
+			s.goal.Size = 1
+		}
 	}
 	return s, nil
 }
 
-// attach links the pool's Pods ahead of their calls, has them check their seals, and has the nodes of those that do not
-// answer watched.
+// attach links the pool's Pods ahead of their calls, has them check their seals and prestart their tools, and has the
+// nodes of those that do not answer watched.
 func (r *Reconciler) attach(s snapshot, pods []*corev1.Pod) {
 	for _, pod := range pods {
 		if !r.Links.View(pod.UID, "").Responsive {
 			r.Nodes.Await(pod)
 		}
 		if sandboxpod.Diagnose(pod) == nil {
-			r.Links.Follow(pod, link.Want{Seal: r.Settings.SealOrder(pod, s.proxyIP)})
+			r.Links.Follow(pod, link.Want{Seal: r.Settings.SealOrder(pod, s.proxyIP), Prestart: s.goal.Plan.PrestartOrder()})
 		}
 	}
 }

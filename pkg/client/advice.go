@@ -10,7 +10,7 @@ import (
 
 // AdviceForStreams says what to change so that stdout and stderr are not cut.
 func (r *Result) AdviceForStreams() string {
-	if r.higherLimitHolds(r.streamBytes()) {
+	if r.higherLimitHolds(r.streamAndDisplayBytes()) {
 		return "raise limits.output, or print less"
 	}
 	return "print less"
@@ -21,7 +21,7 @@ func (r *Result) AdviceForFile(file v1alpha1.OutputFile) string {
 	if file.Size > v1alpha1.MaxOutputBytes {
 		return "no result holds more than 1Mi, so make the file smaller"
 	}
-	needed := r.streamBytes() + file.Size
+	needed := r.streamAndDisplayBytes() + file.Size
 	for _, other := range r.Status.Files {
 		needed += int64(len(other.Base64))
 	}
@@ -29,6 +29,14 @@ func (r *Result) AdviceForFile(file v1alpha1.OutputFile) string {
 		return "raise limits.output, or return less"
 	}
 	return "print less, or return fewer or smaller files"
+}
+
+// AdviceForDisplays says what to change so that a cell's displays are kept whole.
+func (r *Result) AdviceForDisplays() string {
+	if r.higherLimitHolds(r.streamAndDisplayBytes()) {
+		return "raise limits.output, or show less"
+	}
+	return "show fewer or smaller values and figures, or print less"
 }
 
 // adviceForModel never names limits.output, which a model cannot set.
@@ -39,6 +47,9 @@ func (r *Result) adviceForModel(filesNotKept bool) string {
 			advice = append(advice, "stdout, stderr and files may total "+string(limit))
 		}
 		advice = append(advice, "print less, or write fewer or smaller files")
+	}
+	if r.lacksDisplays() {
+		advice = append(advice, "not every display fitted, so show fewer or smaller values and figures, or print less")
 	}
 	if r.Status.FilesOmitted > 0 {
 		advice = append(advice, "too many files to list, so write fewer, or one archive")
@@ -56,6 +67,10 @@ func (r *Result) outputLimit() v1alpha1.Size {
 	return ptr.Deref(r.Status.Receipt, v1alpha1.Receipt{}).Limits.Output
 }
 
-func (r *Result) streamBytes() int64 {
-	return ptr.Deref(r.Status.StdoutBytes, 0) + ptr.Deref(r.Status.StderrBytes, 0)
+func (r *Result) streamAndDisplayBytes() int64 {
+	total := ptr.Deref(r.Status.StdoutBytes, 0) + ptr.Deref(r.Status.StderrBytes, 0)
+	for _, d := range r.Status.Displays {
+		total += int64(len(d.Text)) + d.Size
+	}
+	return total
 }

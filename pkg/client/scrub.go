@@ -58,6 +58,12 @@ func (s scrubber) stderr(text string) string {
 	})
 }
 
+// tail is the last maxBytes of scrubbed stderr. It is cut afterwards, so that no half of a path survives.
+func (s scrubber) tail(stderr string, maxBytes int) string {
+	text := s.stderr(stderr)
+	return strings.ToValidUTF8(text[len(text)-min(len(text), maxBytes):], "")
+}
+
 // aroundURLs applies scrub to the text between URLs. A URL keeps its form, and loses only the cluster's names.
 func (s scrubber) aroundURLs(text string, scrub func(string) string) string {
 	var scrubbed strings.Builder

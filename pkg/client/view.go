@@ -15,9 +15,14 @@ import (
 // View is a result as a model should see it: enough to act on, and nothing of the cluster.
 type View struct {
 	// Output is stdout. If it was cut, a line in its middle says so.
-	Output   string          `json:"output"`
-	Reason   v1alpha1.Reason `json:"reason"`
-	ExitCode *int32          `json:"exitCode,omitempty"`
+	Output string `json:"output"`
+	// Displays are what a kernel's cell showed, and DisplaysOmitted counts those that are not listed.
+	Displays        []DisplayView `json:"displays,omitempty"`
+	DisplaysOmitted int64         `json:"displaysOmitted,omitempty"`
+	// Error is the exception that ended a kernel's cell, scrubbed as stderr is.
+	Error    *v1alpha1.CellError `json:"error,omitempty"`
+	Reason   v1alpha1.Reason     `json:"reason"`
+	ExitCode *int32              `json:"exitCode,omitempty"`
 	// Message says what to change. It is left out when all went well.
 	Message     string   `json:"message,omitempty"`
 	DeniedHosts []string `json:"deniedHosts,omitempty"`
@@ -27,7 +32,7 @@ type View struct {
 	FilesNotKept []FileNotKept `json:"filesNotKept,omitempty"`
 	// FilesOmitted counts the output files that are in neither list.
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
-	// Advice says what a model can do about files that were not kept or not listed.
+	// Advice says what a model can do about files and displays that were not kept or not listed.
 	Advice string `json:"advice,omitempty"`
 	// Stderr is empty unless WithStderrOf or WithStderrTail asks for it, and always if the run had a Secret.
 	Stderr string `json:"stderr,omitempty"`
@@ -59,9 +64,11 @@ func WithStderrOf(tool *v1alpha1.Tool, maxBytes int) ViewOption {
 			v.Stderr = ""
 			return
 		}
-		// Scrubbed before it is cut, so that no half of a path survives.
-		text := newScrubber(r).stderr(r.Status.Stderr)
-		v.Stderr = strings.ToValidUTF8(text[len(text)-min(len(text), maxBytes):], "")
+		stderr := r.Status.Stderr
+		if e := r.Status.Error; e != nil {
+			stderr = strings.TrimSuffix(stderr, e.Traceback) // The view has that already.
+		}
+		v.Stderr = newScrubber(r).tail(stderr, maxBytes)
 	}
 }
 
@@ -80,9 +87,12 @@ func (r *Result) hidesStderr(tool *v1alpha1.Tool) bool {
 	return tool != nil && (tool.Spec.HasSecrets() || (receipt != nil && receipt.ToolGeneration != tool.Generation))
 }
 
-// WithOutputLimit shows at most maxBytes of stdout: its beginning and its end, around a line that counts the rest.
+// WithOutputLimit shows at most maxBytes of stdout, and of the text of each display: the beginning and the end, around a
+// line that counts the rest.
 func WithOutputLimit(maxBytes int) ViewOption {
-	return func(v *View, r *Result) { v.Output = output(&r.Status, max(maxBytes, 0)) }
+	return func(v *View, r *Result) {
+		v.Output, v.Displays = output(&r.Status, max(maxBytes, 0)), viewDisplays(r.Status.Displays, max(maxBytes, 0))
+	}
 }
 
 const (
@@ -113,6 +123,7 @@ func (r *Result) View(options ...ViewOption) View {
 			v.FilesNotKept = append(v.FilesNotKept, FileNotKept{Name: f.Name, Size: f.Size})
 		}
 	}
+	v.Displays, v.DisplaysOmitted, v.Error = viewDisplays(s.Displays, math.MaxInt), s.DisplaysOmitted, r.viewError()
 	v.Advice = r.adviceForModel(len(v.FilesNotKept) > 0)
 	for _, option := range options {
 		option(&v, r)

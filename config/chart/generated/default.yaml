@@ -287,8 +287,8 @@ spec:
                           rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       output:
                         description: |-
-                          Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                          come first. At most 1Mi; a sandbox has 256Ki by default.
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -487,6 +487,46 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              displays:
+                description: |-
+                  Displays are what a kernel's cell showed, in order, with the value of its last expression last. At most 100
+                  are listed.
+                items:
+                  description: 'Display is something that a cell showed: an argument
+                    of display, a figure, or the value of its last expression.'
+                  properties:
+                    base64:
+                      description: Base64 is that form. It is absent when it did not
+                        fit in limits.output. Go clients hold it decoded.
+                      format: byte
+                      type: string
+                    mediaType:
+                      description: |-
+                        MediaType is that of the value's richer form, if it has one: image/png, image/jpeg, image/gif, image/svg+xml,
+                        text/html, text/markdown, text/latex, application/json or application/pdf.
+                      type: string
+                    result:
+                      description: Result says that this is the value of the cell's
+                        last expression.
+                      type: boolean
+                    size:
+                      description: Size is the length of that form in bytes.
+                      format: int64
+                      type: integer
+                    text:
+                      description: Text is the value as plain text.
+                      type: string
+                    truncated:
+                      description: Truncated says that the middle of the text was
+                        left out. A line in its place says so.
+                      type: boolean
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              displaysOmitted:
+                description: DisplaysOmitted counts the displays that are not listed.
+                format: int64
+                type: integer
               egress:
                 description: Egress tallies the tool's traffic by destination. At
                   most 50 are listed.
@@ -533,6 +573,22 @@ spec:
                   are not listed.
                 format: int64
                 type: integer
+              error:
+                description: Error is the exception that ended a kernel's cell.
+                properties:
+                  name:
+                    description: Name is the exception's class, such as KeyError.
+                    type: string
+                  traceback:
+                    description: Traceback is what Python prints for it, which is
+                      at the end of stderr too. The middle of a long one is left out.
+                    type: string
+                  value:
+                    description: Value is its message.
+                    type: string
+                required:
+                - name
+                type: object
               exitCode:
                 description: ExitCode is the tool's exit code, or 128 plus the signal
                   that ended it.
@@ -640,8 +696,8 @@ spec:
                           rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       output:
                         description: |-
-                          Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                          come first. At most 1Mi; a sandbox has 256Ki by default.
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -787,8 +843,9 @@ spec:
                     format: int64
                     type: integer
                   durationMillis:
-                    description: DurationMillis is the time from the tool's start
-                      to its end.
+                    description: |-
+                      DurationMillis is the time from the tool's start to its end. With a kernel or prestart, this and cpuMillis
+                      count from the call's arrival.
                     format: int64
                     type: integer
                   incomplete:
@@ -954,8 +1011,8 @@ spec:
                       rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                   output:
                     description: |-
-                      Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                      come first. At most 1Mi; a sandbox has 256Ki by default.
+                      Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                      come last. At most 1Mi; a sandbox has 256Ki by default.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -1218,6 +1275,30 @@ spec:
                   each call's input must fit. It fills in no defaults.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              kernel:
+                description: |-
+                  Kernel, in an Interpreter, starts Python and imports modules ahead of each call. The call's script then runs as
+                  a notebook cell, whose figures and last expression are returned in status.displays.
+                properties:
+                  language:
+                    default: Python
+                    description: Language is Python. The sandbox's command must start
+                      Python 3.9 or later.
+                    enum:
+                    - Python
+                    type: string
+                  preload:
+                    description: |-
+                      Preload lists the modules to import ahead of the call, such as numpy or matplotlib.pyplot. A cell still needs
+                      its own import statements, which then take no time.
+                    items:
+                      maxLength: 255
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               outputSchema:
                 description: OutputSchema is a JSON Schema, of at most 64 KiB. With
                   it, stdout must be one JSON value that fits.
@@ -1396,6 +1477,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              prestart:
+                description: |-
+                  Prestart, in a Function, starts the process ahead of each call. It runs until it reads stdin, where the call's
+                  input arrives. It can reach no host before that.
+                type: boolean
               sandbox:
                 description: Sandbox is where each call runs.
                 properties:
@@ -1437,8 +1523,8 @@ spec:
                           rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       output:
                         description: |-
-                          Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                          come first. At most 1Mi; a sandbox has 256Ki by default.
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -1570,12 +1656,25 @@ spec:
                 Tool would show the Secret to its caller's code
               rule: '!has(self.env) || self.env.all(e, !has(e.valueFrom)) || (self.type
                 == ''Function'' && has(self.inputSchema))'
+            - fieldPath: .kernel
+              message: 'only an Interpreter has a kernel; set type: Interpreter, or
+                give a Function prestart: true'
+              rule: '!has(self.kernel) || self.type == ''Interpreter'''
+            - fieldPath: .prestart
+              message: only a Function can be prestarted, since an Interpreter's code
+                comes with each call; give it a kernel
+              rule: '!has(self.prestart) || !self.prestart || self.type == ''Function'''
           status:
             description: Status says whether the tool can be called.
             properties:
+              checkedRevision:
+                description: |-
+                  CheckedRevision names the last version of the spec whose kernel or prestarted process was seen to start. Its
+                  format is private.
+                type: string
               conditions:
                 description: |-
-                  Conditions are Ready, which explains a bad schema, a conflict with a policy or a pool whose Pods fail, before
+                  Conditions are Ready, which explains a bad schema, a conflict with a policy or Pods that fail, before
                   anyone calls the tool; and, if it has a pool, Warm, which says whether that is full or what it waits for.
                 items:
                   description: Condition contains details for one aspect of the current

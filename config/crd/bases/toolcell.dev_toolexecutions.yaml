@@ -277,8 +277,8 @@ spec:
                           rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       output:
                         description: |-
-                          Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                          come first. At most 1Mi; a sandbox has 256Ki by default.
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -477,6 +477,46 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              displays:
+                description: |-
+                  Displays are what a kernel's cell showed, in order, with the value of its last expression last. At most 100
+                  are listed.
+                items:
+                  description: 'Display is something that a cell showed: an argument
+                    of display, a figure, or the value of its last expression.'
+                  properties:
+                    base64:
+                      description: Base64 is that form. It is absent when it did not
+                        fit in limits.output. Go clients hold it decoded.
+                      format: byte
+                      type: string
+                    mediaType:
+                      description: |-
+                        MediaType is that of the value's richer form, if it has one: image/png, image/jpeg, image/gif, image/svg+xml,
+                        text/html, text/markdown, text/latex, application/json or application/pdf.
+                      type: string
+                    result:
+                      description: Result says that this is the value of the cell's
+                        last expression.
+                      type: boolean
+                    size:
+                      description: Size is the length of that form in bytes.
+                      format: int64
+                      type: integer
+                    text:
+                      description: Text is the value as plain text.
+                      type: string
+                    truncated:
+                      description: Truncated says that the middle of the text was
+                        left out. A line in its place says so.
+                      type: boolean
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              displaysOmitted:
+                description: DisplaysOmitted counts the displays that are not listed.
+                format: int64
+                type: integer
               egress:
                 description: Egress tallies the tool's traffic by destination. At
                   most 50 are listed.
@@ -523,6 +563,22 @@ spec:
                   are not listed.
                 format: int64
                 type: integer
+              error:
+                description: Error is the exception that ended a kernel's cell.
+                properties:
+                  name:
+                    description: Name is the exception's class, such as KeyError.
+                    type: string
+                  traceback:
+                    description: Traceback is what Python prints for it, which is
+                      at the end of stderr too. The middle of a long one is left out.
+                    type: string
+                  value:
+                    description: Value is its message.
+                    type: string
+                required:
+                - name
+                type: object
               exitCode:
                 description: ExitCode is the tool's exit code, or 128 plus the signal
                   that ended it.
@@ -630,8 +686,8 @@ spec:
                           rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       output:
                         description: |-
-                          Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                          come first. At most 1Mi; a sandbox has 256Ki by default.
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -777,8 +833,9 @@ spec:
                     format: int64
                     type: integer
                   durationMillis:
-                    description: DurationMillis is the time from the tool's start
-                      to its end.
+                    description: |-
+                      DurationMillis is the time from the tool's start to its end. With a kernel or prestart, this and cpuMillis
+                      count from the call's arrival.
                     format: int64
                     type: integer
                   incomplete:

@@ -132,8 +132,8 @@ spec:
                       rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                   output:
                     description: |-
-                      Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                      come first. At most 1Mi; a sandbox has 256Ki by default.
+                      Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                      come last. At most 1Mi; a sandbox has 256Ki by default.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:

@@ -138,6 +138,30 @@ spec:
                   each call's input must fit. It fills in no defaults.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              kernel:
+                description: |-
+                  Kernel, in an Interpreter, starts Python and imports modules ahead of each call. The call's script then runs as
+                  a notebook cell, whose figures and last expression are returned in status.displays.
+                properties:
+                  language:
+                    default: Python
+                    description: Language is Python. The sandbox's command must start
+                      Python 3.9 or later.
+                    enum:
+                    - Python
+                    type: string
+                  preload:
+                    description: |-
+                      Preload lists the modules to import ahead of the call, such as numpy or matplotlib.pyplot. A cell still needs
+                      its own import statements, which then take no time.
+                    items:
+                      maxLength: 255
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               outputSchema:
                 description: OutputSchema is a JSON Schema, of at most 64 KiB. With
                   it, stdout must be one JSON value that fits.
@@ -316,6 +340,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              prestart:
+                description: |-
+                  Prestart, in a Function, starts the process ahead of each call. It runs until it reads stdin, where the call's
+                  input arrives. It can reach no host before that.
+                type: boolean
               sandbox:
                 description: Sandbox is where each call runs.
                 properties:
@@ -357,8 +386,8 @@ spec:
                           rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       output:
                         description: |-
-                          Output is how much of stdout, stderr and file contents, together, is kept in the status. The streams
-                          come first. At most 1Mi; a sandbox has 256Ki by default.
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -490,12 +519,25 @@ spec:
                 Tool would show the Secret to its caller's code
               rule: '!has(self.env) || self.env.all(e, !has(e.valueFrom)) || (self.type
                 == ''Function'' && has(self.inputSchema))'
+            - fieldPath: .kernel
+              message: 'only an Interpreter has a kernel; set type: Interpreter, or
+                give a Function prestart: true'
+              rule: '!has(self.kernel) || self.type == ''Interpreter'''
+            - fieldPath: .prestart
+              message: only a Function can be prestarted, since an Interpreter's code
+                comes with each call; give it a kernel
+              rule: '!has(self.prestart) || !self.prestart || self.type == ''Function'''
           status:
             description: Status says whether the tool can be called.
             properties:
+              checkedRevision:
+                description: |-
+                  CheckedRevision names the last version of the spec whose kernel or prestarted process was seen to start. Its
+                  format is private.
+                type: string
               conditions:
                 description: |-
-                  Conditions are Ready, which explains a bad schema, a conflict with a policy or a pool whose Pods fail, before
+                  Conditions are Ready, which explains a bad schema, a conflict with a policy or Pods that fail, before
                   anyone calls the tool; and, if it has a pool, Warm, which says whether that is full or what it waits for.
                 items:
                   description: Condition contains details for one aspect of the current

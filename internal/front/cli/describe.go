@@ -53,7 +53,7 @@ func (a *app) describeCommand() *cobra.Command {
 		},
 	}
 	output.addFlag(cmd)
-	cmd.Flags().StringVar(&saveTo, "save", "", "Save the output files in this folder")
+	cmd.Flags().StringVar(&saveTo, "save", "", "Save the output files and displays in this folder")
 	return cmd
 }
 
@@ -106,9 +106,18 @@ func describe(to io.Writer, r *client.Result) error {
 	if s.FilesOmitted > 0 {
 		row("File", "%d more", s.FilesOmitted)
 	}
+	if s.Error != nil {
+		row("Error", "%s: %s", s.Error.Name, s.Error.Value)
+	}
+	if s.DisplaysOmitted > 0 {
+		row("Displays", "%d more", s.DisplaysOmitted)
+	}
 	table.Flush()
 	describeStream(&text, "Stdout", s.ExactStdout(), s.StdoutBytes, s.StdoutHeadBytes)
 	describeStream(&text, "Stderr", s.ExactStderr(), s.StderrBytes, s.StderrHeadBytes)
+	for i, display := range s.Displays {
+		describeStream(&text, displayLabel(i, display), []byte(cmp.Or(display.Text, " ")), nil, 0)
+	}
 	_, err := io.WriteString(to, text.String())
 	return err
 }

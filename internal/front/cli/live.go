@@ -81,6 +81,10 @@ func (l *live) show(r *client.Result) error {
 		return err
 	}
 	if s.Finished() {
+		if err := printDisplays(l.app.out, s.Displays); err != nil {
+			return fmt.Errorf("printing the cell's displays: %w", err)
+		}
+		l.app.reportCutDisplays(r)
 		l.reportCut(r, "stdout", l.stdout)
 		l.reportCut(r, "stderr", l.stderr)
 	}

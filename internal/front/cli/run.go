@@ -47,7 +47,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	f.register(cmd)
 	f.format.addFlag(cmd)
-	cmd.Flags().StringVar(&f.saveTo, "save", "", "Save the output files in this folder")
+	cmd.Flags().StringVar(&f.saveTo, "save", "", "Save the output files and displays in this folder")
 	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "Print the execution's name, and do not wait")
 	cmd.Flags().DurationVar(&f.managerTimeout, "manager-timeout", 20*time.Second, "How long to wait for a manager to take the call up")
 	cmd.MarkFlagsMutuallyExclusive("detach", "save")

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
@@ -18,12 +19,15 @@ func openFolder(path string) (*os.Root, error) {
 	return os.OpenRoot(path)
 }
 
-// saveFiles saves all the output files that it can, and says whether that was all.
+// saveFiles saves all the output files and displays that it can, and says whether that was all.
 func (a *app) saveFiles(folder *os.Root, r *client.Result) bool {
 	s := &r.Status
-	complete := s.FilesOmitted == 0
-	for _, file := range s.Files {
-		if !file.Kept() {
+	complete := s.FilesOmitted == 0 && s.DisplaysOmitted == 0
+	for i, file := range slices.Concat(s.Files, cellFiles(s)) {
+		if !file.Kept() && i >= len(s.Files) {
+			a.say("%q is not saved: its %d bytes were not kept; %s", file.Name, file.Size, r.AdviceForDisplays())
+			complete = false
+		} else if !file.Kept() {
 			a.say("%q is not saved: its %d bytes were not kept; %s", file.Name, file.Size, r.AdviceForFile(file))
 			complete = false
 		} else if err := saveFile(folder, file); err != nil {
@@ -47,6 +51,9 @@ func (a *app) mentionFiles(r *client.Result) {
 	}
 	if kept > 0 {
 		a.say("output files: %d; save them with kubectl toolcell describe %s --save FOLDER", kept, r.Name)
+	}
+	if slices.ContainsFunc(r.Status.Displays, func(d v1alpha1.Display) bool { return client.IsImage(d) && d.Kept() }) {
+		a.say("the cell showed images; save them with kubectl toolcell describe %s --save FOLDER", r.Name)
 	}
 	if lost := len(r.Status.Files) - kept; lost > 0 {
 		a.say("output files that were not kept: %d; list them with kubectl toolcell describe %s", lost, r.Name)

@@ -36,15 +36,20 @@ type answer struct {
 	view       client.View
 	failed     bool
 	structured json.RawMessage
-	files      []file
+	// displayImages holds, for each display of the view, its image if it has one.
+	displayImages []displayImage
+	files         []file
 	// capNotice is set when the cap has left something out.
 	capNotice string
 }
 
 func (o offer) answer(tool *v1alpha1.Tool, result *client.Result, options Options) *sdk.CallToolResult {
+	var images gallery
 	a := answer{
 		view: result.View(client.WithStderrOf(tool, options.StderrTailBytes)), failed: !result.Succeeded(),
-		structured: o.structuredContent(result), files: filesOf(result.Name, result.Status.Files),
+		structured: o.structuredContent(result),
+		// The displays come first, as in the answer.
+		displayImages: images.ofDisplays(result.Status.Displays), files: filesOf(result.Name, result.Status.Files, &images),
 	}
 	if options.MaxAnswerBytes > 0 && a.size() > options.MaxAnswerBytes {
 		a = a.capped(result, options.MaxAnswerBytes, o.output.Object != nil)
@@ -66,14 +71,28 @@ func (o offer) structuredContent(result *client.Result) json.RawMessage {
 func (a answer) toolResult() *sdk.CallToolResult {
 	result := &sdk.CallToolResult{IsError: a.failed}
 	view := a.view
-	if a.failed || view.Output == "" {
+	if a.failed || (view.Output == "" && len(view.Displays) == 0) {
 		result.Content = append(result.Content, text(view.String()))
+		for _, image := range a.displayImages {
+			result.Content = append(result.Content, image.parts()...)
+		}
 	} else {
-		result.Content = append(result.Content, text(view.Output))
+		if view.Output != "" {
+			result.Content = append(result.Content, text(view.Output))
+		}
+		for i, display := range view.Displays {
+			if display.Text != "" {
+				result.Content = append(result.Content, text(display.Text))
+			}
+			result.Content = append(result.Content, a.displayImages[i].parts()...)
+		}
 		if view.Message != "" || view.Stderr != "" || view.Advice != "" {
-			view.Output = ""
+			view.Output, view.Displays = "", nil
 			result.Content = append(result.Content, text(view.String()))
 		}
+	}
+	if len(result.Content) == 0 {
+		result.Content = append(result.Content, text(view.String())) // Its displays were all empty.
 	}
 	if a.structured != nil {
 		result.StructuredContent = a.structured

@@ -12,10 +12,14 @@ import (
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
-func interpreterSchema() object {
+func interpreterSchema(hasKernel bool) object {
+	script := "The code to run."
+	if hasKernel {
+		script = "The code to run, as a notebook cell. The value of its last expression and its figures are returned."
+	}
 	text := func(description string) object { return object{"type": "string", "description": description} }
 	return object{"type": "object", "additionalProperties": false, "properties": object{
-		"script": text("The code to run."),
+		"script": text(script),
 		"stdin":  text("Text for standard input."),
 		"args":   object{"type": "array", "description": "Command-line arguments.", "items": object{"type": "string"}},
 		"files": object{"type": "array", "description": "Files to put in the working directory.", "items": object{

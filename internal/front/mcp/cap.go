@@ -30,13 +30,13 @@ func (a answer) size() int {
 }
 
 // capped fits an answer into limit bytes. It starts from the least that an answer has, and gives the room to the
-// names of files, to structured content that the Tool's schema promises, to stdout, to other structured content,
+// names of files, to structured content that the Tool's schema promises, to stdout and the displays, to other structured content,
 // and last to the files' content.
 func (a answer) capped(result *client.Result, limit int, promisesStructured bool) answer {
 	whole := a
 	a.capNotice = fmt.Sprintf("An answer is capped at %d bytes, so part of this one is left out. Ask for less, or for one part at a time.", limit)
 	a.structured = nil
-	a = a.withStdout(result, 0)
+	a = a.withTexts(result, 0)
 
 	// The names may take half of the room, which only hundreds of characters in each would fill.
 	a = largest(len(whole.files), limit/2, func(n int) answer { return a.withFirstFiles(result, whole.files[:n]) })
@@ -48,7 +48,11 @@ func (a answer) capped(result *client.Result, limit int, promisesStructured bool
 			a.view.Message = fmt.Sprintf("the tool ran, but its answer of %d bytes is too large to return; ask for less", len(whole.structured))
 		}
 	}
-	a = largest(min(len(result.Status.ExactStdout()), limit), limit, func(n int) answer { return a.withStdout(result, n) })
+	longest := len(result.Status.ExactStdout())
+	for _, display := range whole.view.Displays {
+		longest = max(longest, len(display.Text))
+	}
+	a = largest(min(longest, limit), limit, func(n int) answer { return a.withTexts(result, n) })
 	if !promisesStructured && a.size()+len(whole.structured) <= limit {
 		a.structured = whole.structured
 	}
@@ -70,7 +74,8 @@ func largest(most, limit int, with func(n int) answer) answer {
 	return with(sort.Search(most, func(n int) bool { return with(n+1).size() > limit }))
 }
 
-func (a answer) withStdout(result *client.Result, maxBytes int) answer {
+// withTexts shows at most maxBytes of stdout, and of each display.
+func (a answer) withTexts(result *client.Result, maxBytes int) answer {
 	client.WithOutputLimit(maxBytes)(&a.view, result)
 	return a
 }
@@ -83,6 +88,7 @@ func (a answer) withFirstFiles(result *client.Result, files []file) answer {
 	}
 	var listed client.Result
 	listed.Status.Receipt, listed.Status.Files = result.Status.Receipt, result.Status.Files[:len(files)]
+	listed.Status.Displays, listed.Status.DisplaysOmitted = result.Status.Displays, result.Status.DisplaysOmitted
 	listed.Status.FilesOmitted = result.Status.FilesOmitted + int64(len(result.Status.Files)-len(files))
 	view := listed.View()
 	a.view.Files, a.view.FilesNotKept, a.view.FilesOmitted, a.view.Advice = view.Files, view.FilesNotKept, view.FilesOmitted, view.Advice

@@ -3,7 +3,6 @@ package mcp
 import (
 	"bytes"
 	"fmt"
-	"net/http"
 	"net/url"
 	"unicode/utf8"
 
@@ -34,27 +33,21 @@ func (f file) capped() file {
 	return f
 }
 
-func filesOf(execution string, outputs []v1alpha1.OutputFile) []file {
-	files, images := make([]file, len(outputs)), 0
+func filesOf(execution string, outputs []v1alpha1.OutputFile, images *gallery) []file {
+	files := make([]file, len(outputs))
 	for i, output := range outputs {
 		f := &files[i]
 		f.label = fmt.Sprintf("File %q, %d bytes", output.Name, output.Size)
-		// By content, not by name: a model's API refuses a whole conversation for one image that is not what it claims.
-		sniffed := http.DetectContentType(output.Base64)
-		switch _, isImage := imageFormats[sniffed]; {
+		switch {
 		case !output.Kept():
 			f.label += ", did not fit in the tool's output limit, and was not kept"
 		case output.Size == 0:
-		case !isImage:
+		case !isImage(output.Base64):
 			f.content = resource(execution, output)
-		case images == maxImages:
-			f.label += fmt.Sprintf(", is not shown: an answer has at most %d images", maxImages)
 		default:
-			if err := checkImage(sniffed, output.Base64); err != nil {
+			var err error
+			if f.content, err = images.add(output.Base64); err != nil {
 				f.label += ", is not shown: " + err.Error()
-			} else {
-				f.content = &sdk.ImageContent{MIMEType: sniffed, Data: output.Base64}
-				images++
 			}
 		}
 	}

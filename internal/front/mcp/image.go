@@ -10,6 +10,9 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"net/http"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // Model APIs refuse a whole conversation for one image beyond this, and allow far smaller ones once there are more.
@@ -26,6 +29,31 @@ var imageFormats = map[string]struct {
 	"image/jpeg": {jpeg.DecodeConfig, "\xff\xd9"},
 	"image/gif":  {gif.DecodeConfig, "\x00;"},
 	"image/webp": {decodeWebPConfig, ""},
+}
+
+// isImage goes by content, not by name: a model's API refuses a whole conversation for one image that is not what it claims.
+func isImage(data []byte) bool {
+	_, known := imageFormats[http.DetectContentType(data)]
+	return known
+}
+
+// gallery counts the images of one answer.
+type gallery struct{ shown int }
+
+// add returns an image for the answer, or why it is not shown.
+func (g *gallery) add(data []byte) (sdk.Content, error) {
+	if !isImage(data) {
+		return nil, errDamagedImage
+	}
+	if g.shown == maxImages {
+		return nil, fmt.Errorf("an answer has at most %d images", maxImages)
+	}
+	mediaType := http.DetectContentType(data)
+	if err := checkImage(mediaType, data); err != nil {
+		return nil, err
+	}
+	g.shown++
+	return &sdk.ImageContent{MIMEType: mediaType, Data: data}, nil
 }
 
 // checkImage says why a model's API would refuse an image. It decodes no pixels, since a small file can hold gigabytes.

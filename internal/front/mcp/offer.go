@@ -27,7 +27,7 @@ func newOffer(tool *v1alpha1.Tool) offer {
 		output:      modelapi.Output(ifValid(tool.Spec.OutputSchema)),
 	}
 	if input := ifValid(tool.Spec.InputSchema); o.interpreter {
-		o.input.Object = interpreterSchema()
+		o.input.Object = interpreterSchema(tool.Spec.Kernel != nil)
 		if input != nil {
 			o.input.Note = modelapi.Note("Its stdin must be JSON that fits", input)
 		}

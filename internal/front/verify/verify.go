@@ -25,6 +25,11 @@ const Label = "toolcell.dev/verify"
 
 const runnerPath = "/.toolcell/runner"
 
+// becomeProbe is a cell that turns the kernel's own process into the probe, with every guard that it has.
+const becomeProbe = `import os, sys; os.execv("` + runnerPath + `", ["runner", "` + probes.Role + `", *sys.argv[1:]])`
+
+var probeCommand = []string{runnerPath, probes.Role}
+
 // checks are in the order that they are shown. Each has its probe's name.
 var checks = []string{probes.Privilege, probes.Network, probes.Memory, probes.Processes, probes.Timeout}
 
@@ -48,6 +53,9 @@ func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite
 		// Go starts threads by the node's cores, and they count against the process limit.
 		Env: map[string]string{"GOMAXPROCS": "1"},
 	}
+	if spec.Kernel != nil {
+		base.Sandbox, base.Script = nil, becomeProbe
+	}
 	if spec.TimeoutSeconds != nil {
 		base.Timeout = time.Duration(*spec.TimeoutSeconds) * time.Second
 	}
@@ -55,7 +63,14 @@ func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite
 	// The first probe shows whether the sandbox starts, and its receipt gives the limits in force.
 	var first attempt
 	whyCopy := "an inline sandbox cannot have the Tool's pod settings"
-	if spec.Pod == nil {
+	switch {
+	case spec.Kernel != nil && (len(tool.Spec.InputSchema) > 0 || len(tool.Spec.OutputSchema) > 0):
+		whyCopy = "a probe does not fit the Tool's schemas"
+	case spec.Kernel != nil:
+		// Only a Tool can have a kernel, and this one runs whatever script it is sent.
+		base.Tool, base.Timeout = tool.Name, 0
+		first, whyCopy = v.run(ctx, base, probes.Privilege, "/work"), ""
+	case spec.Pod == nil:
 		first, whyCopy = v.run(ctx, base, probes.Privilege, "/work"), ""
 		if first.err == nil && first.status.Reason == v1alpha1.ReasonPolicyDenied {
 			whyCopy = "the inline sandbox is refused (" + first.status.Message + ")"
@@ -121,13 +136,18 @@ func (v *Verifier) run(ctx context.Context, call client.Call, name, argument str
 	return attempt{execution: result.Name, status: result.Status, took: time.Since(began)}
 }
 
-// probeSpec keeps all that shapes a Tool's Pod, and nothing of its code, its variables or its Secrets.
+// probeSpec keeps all that shapes a Tool's Pod, and nothing of its code or its Secrets. Only a kernel keeps its variables,
+// which its preload may need.
 func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
 	spec := v1alpha1.ToolSpec{
 		Description: "A temporary Tool of kubectl toolcell verify. Do not call it.",
 		Type:        v1alpha1.ToolTypeInterpreter, Sandbox: tool.Sandbox, Pod: tool.Pod,
 	}
-	spec.Sandbox.Command = []string{runnerPath, probes.Role}
+	if tool.Kernel != nil {
+		spec.Kernel, spec.Env = tool.Kernel, tool.Env
+	} else {
+		spec.Sandbox.Command = probeCommand
+	}
 	// Filling a large memory limit takes time, so the probes get the longer of the default and the Tool's.
 	if ptr.Deref(tool.TimeoutSeconds, 0) > 30 {
 		spec.TimeoutSeconds = tool.TimeoutSeconds
@@ -137,7 +157,7 @@ func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
 
 // Temporary says that a Tool is one that a Verifier made. The label alone must not exempt a Tool from its checks.
 func Temporary(tool v1alpha1.Tool) bool {
-	return tool.Labels[Label] != "" && slices.Equal(tool.Spec.Sandbox.Command, probeSpec(tool.Spec).Sandbox.Command)
+	return tool.Labels[Label] != "" && slices.Equal(tool.Spec.Sandbox.Command, probeCommand)
 }
 
 func argumentsFor(spec v1alpha1.ToolSpec, first attempt) (map[string]string, error) {

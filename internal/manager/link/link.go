@@ -27,8 +27,9 @@ type link struct {
 	known View
 	jobs  []*job
 	// version is the runner's protocol, or 0 until it has answered.
-	version int
-	seal    *wire.SealOrder
+	version  int
+	seal     *wire.SealOrder
+	prestart *wire.Prestart
 	// checkingSeal says that the runner has begun the check.
 	checkingSeal bool
 	// stateStale says that the runner has a job whose progress the link has not kept track of.
@@ -68,7 +69,7 @@ func (l *link) add(want Want) {
 		l.known.Restarted = l.known.Instance != ""
 		l.known.Instance = want.Instance
 	}
-	l.seal = cmp.Or(l.seal, want.Seal)
+	l.seal, l.prestart = cmp.Or(l.seal, want.Seal), cmp.Or(l.prestart, want.Prestart)
 	if id := want.Job.ID; id != "" {
 		j := l.job(id)
 		if j == nil {
@@ -164,6 +165,7 @@ func (l *link) receiveState(frame wire.Frame) {
 			j.lastSeq = max(j.lastSeq, state.LastSeq)
 		}
 	}
+	l.known.Prestart = frame.State.Prestart
 	if seal := frame.State.Seal; seal != nil {
 		if l.checkingSeal, l.known.Seal = true, *seal; seal.Sealed {
 			l.known.UnsealedSince = time.Time{}
@@ -185,6 +187,8 @@ func (l *link) due() (order wire.Order, name string) {
 		return wire.Order{}, "state"
 	case l.seal != nil && !l.checkingSeal:
 		return wire.Order{Instance: l.known.Instance, Seal: l.seal}, "seal"
+	case l.prestart != nil && l.known.Prestart == nil && !l.known.Used && (l.prestart.Job.Network == nil || l.known.Seal.Sealed):
+		return wire.Order{Instance: l.known.Instance, Prestart: l.prestart}, "prestart"
 	}
 	for _, j := range l.jobs {
 		if order, name = j.due(); name != "" {

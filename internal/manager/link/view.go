@@ -12,6 +12,8 @@ type Want struct {
 	Instance string
 	// Seal is sent until the runner has begun the check.
 	Seal *wire.SealOrder
+	// Prestart is sent until the runner has had it. For a tool with a network, that begins once the Pod is sealed.
+	Prestart *wire.Prestart
 	// Job is ignored unless it has an ID.
 	Job JobWant
 }
@@ -61,6 +63,8 @@ type View struct {
 	// Seal is the runner's last word on its network. UnsealedSince is when that was first anything but sealed.
 	Seal          wire.Seal
 	UnsealedSince time.Time
+	// Prestart is the runner's last word on a tool that it starts ahead of the job. It is nil until that is ordered.
+	Prestart *wire.Readiness
 
 	// Job is the one that the caller asked about.
 	Job JobView

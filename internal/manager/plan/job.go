@@ -28,17 +28,8 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 			return nil, refusal
 		}
 	}
-	job := &wire.Job{
-		Env:           slices.Clone(p.Env),
-		Argv:          slices.Clone(p.Command),
-		Stdin:         p.stdin(call),
-		Outputs:       call.Outputs,
-		TimeoutMillis: p.Timeout().Milliseconds(),
-		Limits:        p.Shape.Limits,
-	}
-	if p.Network != nil {
-		job.Network = &wire.Network{Tunnels: p.Network.Tunnels, AllowsHosts: p.Network.AllowsHosts}
-	}
+	job := p.jobWithoutCall()
+	job.Stdin, job.Outputs, job.TimeoutMillis = p.stdin(call), call.Outputs, p.Timeout().Milliseconds()
 	files, refusal := callFiles(call.Files)
 	if refusal != nil {
 		return nil, refusal
@@ -85,6 +76,14 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		return nil, refusal
 	}
 	return job, nil
+}
+
+func (p *Plan) jobWithoutCall() *wire.Job {
+	job := &wire.Job{Env: slices.Clone(p.Env), Argv: slices.Clone(p.Command), Limits: p.Shape.Limits}
+	if p.Network != nil {
+		job.Network = &wire.Network{Tunnels: p.Network.Tunnels, AllowsHosts: p.Network.AllowsHosts}
+	}
+	return job
 }
 
 func (p *Plan) stdin(call *v1alpha1.Call) []byte {

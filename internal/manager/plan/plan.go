@@ -48,6 +48,8 @@ type Plan struct {
 	Script         *string         `json:"script,omitempty"`
 	Env            []string        `json:"env,omitempty"`
 	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
+	Kernel         *wire.Kernel    `json:"kernel,omitempty"`
+	Prestart       bool            `json:"prestart,omitempty"`
 	// InputSchema has done its work by the commit.
 	InputSchema json.RawMessage `json:"-"`
 }

@@ -46,7 +46,10 @@ func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 	p.ToolGeneration, p.Function = max(tool.Generation, 1), spec.Type != v1alpha1.ToolTypeInterpreter
 	p.Script, p.InputSchema, p.OutputSchema = spec.Script, spec.InputSchema, spec.OutputSchema
 	p.TimeoutSeconds = ptr.Deref(spec.TimeoutSeconds, p.TimeoutSeconds)
-	p.Shape.Pod = spec.Pod
+	p.Shape.Pod, p.Prestart = spec.Pod, spec.Prestart
+	if spec.Kernel != nil {
+		p.Kernel = &wire.Kernel{Preload: spec.Kernel.Preload}
+	}
 
 	for i, source := range [][]byte{spec.InputSchema, spec.OutputSchema} {
 		if len(source) == 0 {
@@ -75,7 +78,12 @@ func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 	}
 
 	spec.Warm, spec.Description = 0, ""
-	p.Shape.Revision = wire.Sum(append(encode([]any{spec, p.TimeoutSeconds}), tool.UID...))[:16]
+	revised := []any{spec, p.TimeoutSeconds}
+	if p.StartsAhead() {
+		// Its process already has the limits that a Pod's spec does not show, and a policy can change those.
+		revised = append(revised, p.Shape.Limits)
+	}
+	p.Shape.Revision = wire.Sum(append(encode(revised), tool.UID...))[:16]
 	return nil
 }
 

@@ -123,7 +123,10 @@ func obstacleOf(m Member, goal Goal, now time.Time) (_ *sandboxpod.Obstacle, aga
 		why := "cannot attach to Pod " + pod.Name + ": " + cmp.Or(m.Link.Problem, "its runner does not answer")
 		return outOfReach(m, why, cmp.Or(m.Link.UnresponsiveSince, now), now)
 	}
-	return sandboxpod.Unsealed(pod, m.Link.Seal, m.Link.UnsealedSince, now)
+	if obstacle, again = sandboxpod.Unsealed(pod, m.Link.Seal, m.Link.UnsealedSince, now); obstacle != nil {
+		return obstacle, again
+	}
+	return sandboxpod.NotWaiting(pod, goal.Plan, m.Link.Prestart), time.Time{}
 }
 
 // outOfReach is the obstacle of a Pod that runs, as far as its status says, and has not been heard from since a time.

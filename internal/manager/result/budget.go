@@ -24,6 +24,7 @@ func budget(execution *v1alpha1.ToolExecution) int {
 // output is all that a tool produced.
 type output struct {
 	stdout, stderr stream
+	cell           cell
 	files          []wire.File
 	filesOmitted   int64
 	scratchFull    bool
@@ -56,10 +57,11 @@ func gather(frames []wire.Frame, end wire.End) output {
 }
 
 // fill adds the output to s, within limit raw bytes and room encoded ones. The list of files may take a quarter of the
-// room. Then come the streams, and then the files' content, smallest first.
+// room. Then come the displays and the streams, and then the files' content, smallest first.
 func (o output) fill(s Status, limit, room int) Status {
 	setStreams(&s, o.stdout.keep(0), o.stderr.keep(0))
 	s.Files, s.FilesOmitted = nil, o.filesOmitted
+	o.cell.keep(&s, 0)
 	withList := min(room, plan.EncodedSize(s)+room/4)
 	for _, f := range o.files {
 		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f), Executable: f.Executable})
@@ -77,9 +79,10 @@ func (o output) fill(s Status, limit, room int) Status {
 
 	var used, encoded int
 	largestFitting(limit, func(n int) bool {
-		stdout, stderr := o.share(n)
+		shown := o.cell.keep(&s, o.shareOfDisplays(n))
+		stdout, stderr := o.share(n - shown)
 		setStreams(&s, stdout, stderr)
-		used, encoded = stdout.size+stderr.size, plan.EncodedSize(s)
+		used, encoded = shown+stdout.size+stderr.size, plan.EncodedSize(s)
 		return encoded <= room
 	})
 
@@ -96,6 +99,15 @@ func (o output) fill(s Status, limit, room int) Status {
 		}
 	}
 	return s
+}
+
+// shareOfDisplays is half of limit, and what the streams do not need. An answer comes before them.
+func (o output) shareOfDisplays(limit int) int {
+	share := max(limit/2, limit-o.stdout.known()-o.stderr.known())
+	if o.answer {
+		return max(min(share, limit-o.stdout.known()), 0)
+	}
+	return share
 }
 
 // share gives each stream half of limit, and what the other does not need.

@@ -38,7 +38,11 @@ func (r Run) Progress() Status {
 	live := func(s stream, n int) kept { return show(trimEnd(s.head[:min(len(s.head), n)])) }
 	// A quarter is what the head of a stream is sure to get: half of the stream's half. The streams are sure of
 	// half of the room, and a byte takes at most 8 to encode.
-	largestFitting(min(int(r.Plan.Shape.Limits.OutputBytes/4), room/2/8/4, maxLiveBytes), func(n int) bool {
+	sure := min(int(r.Plan.Shape.Limits.OutputBytes/4), room/2/8/4)
+	if r.Plan.Kernel != nil {
+		sure /= 2 // Displays may take the other half.
+	}
+	largestFitting(min(sure, maxLiveBytes), func(n int) bool {
 		setStreams(&s, live(o.stdout, n), live(o.stderr, n))
 		return plan.EncodedSize(s) <= room
 	})
@@ -116,6 +120,9 @@ func (r Run) usageAtTheLimit() *v1alpha1.Usage {
 // output also draws on the live output in status, which is all that a new leader has of a Pod that is gone.
 func (r Run) output(end wire.End) output {
 	o := gather(r.Frames, end)
+	if r.Plan.Kernel != nil {
+		o.cell = gatherCell(r.Frames, end)
+	}
 	for s, stored := range map[*stream][]byte{&o.stdout: r.Execution.Status.ExactStdout(), &o.stderr: r.Execution.Status.ExactStderr()} {
 		if len(stored) > len(s.head) {
 			s.head, s.total = stored, max(s.total, int64(len(stored)))
@@ -135,15 +142,13 @@ func (r Run) fill(s Status, o output) Status {
 
 // failure is nil for a tool that ran and exited well.
 func (r Run) failure(end wire.End) *plan.Failure {
+	why := wire.Stop{Cause: end.Cause, Detail: end.Detail}
+	if failure := setupFailure(r.Plan, why); failure != nil {
+		return failure
+	}
 	switch {
-	case end.Cause == wire.BadCommand:
-		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", end.Detail, r.Plan.Shape.Image)
-	case end.Cause == wire.BadFiles:
-		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check filesFrom and limits.scratch", end.Detail)
-	case end.Cause == wire.GuardFailed:
-		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not confine the tool: %s; check the runtime class and the seccomp profile", end.Detail)
-	case end.Cause == wire.Unsealed || end.Cause == wire.NoProxy:
-		return NetworkFailure(wire.Stop{Cause: end.Cause, Detail: end.Detail})
+	case end.Cause == wire.NotWaiting:
+		return PrestartFailure(r.Plan, wire.Readiness{Stop: why})
 	case end.Cause == wire.Cancelled:
 		return Cancelled()
 	case end.OOMKills > 0:
@@ -156,6 +161,21 @@ func (r Run) failure(end wire.End) *plan.Failure {
 		return plan.Fail(v1alpha1.ReasonNonZeroExit, "the tool exited with code %d", end.ExitCode)
 	case !end.Started:
 		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner declined the job: %s %s", end.Cause, end.Detail)
+	}
+	return nil
+}
+
+// setupFailure describes what the runner could not set up for a tool. It is nil for any other cause.
+func setupFailure(p *plan.Plan, why wire.Stop) *plan.Failure {
+	switch why.Cause {
+	case wire.BadCommand:
+		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", why.Detail, p.Shape.Image)
+	case wire.BadFiles:
+		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check filesFrom and limits.scratch", why.Detail)
+	case wire.GuardFailed:
+		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not confine the tool: %s; check the runtime class and the seccomp profile", why.Detail)
+	case wire.Unsealed, wire.NoProxy:
+		return NetworkFailure(why)
 	}
 	return nil
 }

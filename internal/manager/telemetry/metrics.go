@@ -20,6 +20,7 @@ type Telemetry struct {
 	stages     *prometheus.HistogramVec
 	claims     *prometheus.CounterVec
 	egress     *prometheus.CounterVec
+	displays   *prometheus.CounterVec
 	restored   prometheus.Counter
 }
 
@@ -39,8 +40,10 @@ func New(registry prometheus.Registerer, traces trace.TracerProvider) *Telemetry
 		factory: factory,
 		executions: counter("toolcell_executions_total", "Finished executions, by reason.", "reason",
 			string(v1alpha1.ReasonCompleted), string(v1alpha1.ReasonLost), string(v1alpha1.ReasonNetworkNotIsolated),
-			string(v1alpha1.ReasonProxyUnavailable), string(v1alpha1.ReasonPodRejected), string(v1alpha1.ReasonQueueTimedOut)),
-		claims: counter("toolcell_pool_claims_total", "Calls of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
+			string(v1alpha1.ReasonProxyUnavailable), string(v1alpha1.ReasonPodRejected), string(v1alpha1.ReasonQueueTimedOut),
+			string(v1alpha1.ReasonKernelFailed), string(v1alpha1.ReasonPrestartFailed)),
+		displays: counter("toolcell_displays_total", "Displays of finished cells, by how much of each their status holds.", "kept", "whole", "part", "nothing"),
+		claims:   counter("toolcell_pool_claims_total", "Calls of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
 		egress: counter("toolcell_egress_requests_total", "Egress requests of finished executions, by decision.", "decision",
 			string(v1alpha1.DecisionAllowed), string(v1alpha1.DecisionDenied), string(v1alpha1.DecisionFailed)),
 		restored: factory.NewCounter(prometheus.CounterOpts{
@@ -136,6 +139,14 @@ func (t *Telemetry) Finished(execution *v1alpha1.ToolExecution, times Times) {
 	for _, egress := range status.Egress {
 		t.egress.WithLabelValues(string(egress.Decision)).Add(float64(max(egress.Requests, 0)))
 	}
+	for _, display := range status.Displays {
+		if display.Kept() && !display.Truncated {
+			t.displays.WithLabelValues("whole").Inc()
+		} else {
+			t.displays.WithLabelValues("part").Inc()
+		}
+	}
+	t.displays.WithLabelValues("nothing").Add(float64(max(status.DisplaysOmitted, 0)))
 	stages := times.stages(execution)
 	for _, s := range stages {
 		t.stages.WithLabelValues(s.name, start).Observe(s.ended.Sub(s.began).Seconds())

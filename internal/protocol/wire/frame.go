@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// maxFrameBytes holds the largest frame: a file of 1 MiB, in base64.
+	// maxFrameBytes holds the largest frame: a file or a display of 1 MiB, in base64.
 	maxFrameBytes = 2 << 20
 	// maxIDBytes bounds an instance's ID and a job's.
 	maxIDBytes = 64
@@ -29,12 +29,14 @@ type Frame struct {
 	// Declined answers an offer that starts nothing.
 	Declined Declined `json:"declined,omitempty"`
 	// Accepted answers an offer that the runner takes. It precedes the tool's start.
-	Accepted bool    `json:"accepted,omitempty"`
-	Output   *Output `json:"output,omitempty"`
-	File     *File   `json:"file,omitempty"`
-	Egress   *Egress `json:"egress,omitempty"`
-	Usage    *Usage  `json:"usage,omitempty"`
-	End      *End    `json:"end,omitempty"`
+	Accepted bool       `json:"accepted,omitempty"`
+	Output   *Output    `json:"output,omitempty"`
+	File     *File      `json:"file,omitempty"`
+	Display  *Display   `json:"display,omitempty"`
+	Error    *CellError `json:"error,omitempty"`
+	Egress   *Egress    `json:"egress,omitempty"`
+	Usage    *Usage     `json:"usage,omitempty"`
+	End      *End       `json:"end,omitempty"`
 }
 
 // Declined is why a runner did not take an offer.
@@ -47,7 +49,7 @@ const (
 	Busy Declined = "busy"
 )
 
-// State answers the empty order, and follows each change of the seal.
+// State answers the empty order, and follows each change of the seal or of a prestarted tool.
 type State struct {
 	// PodUID tells this Pod from a later one of the same name.
 	PodUID string `json:"podUID"`
@@ -57,6 +59,8 @@ type State struct {
 	Version1LastSeq int64 `json:"lastSeq,omitempty"`
 	// Seal is nil until the check is ordered.
 	Seal *Seal `json:"seal,omitempty"`
+	// Prestart is nil until that is ordered.
+	Prestart *Readiness `json:"prestart,omitempty"`
 }
 
 // JobState is how far a job has come.
@@ -104,6 +108,8 @@ const (
 	GuardFailed Cause = "guardFailed"
 	Unsealed    Cause = "unsealed"
 	NoProxy     Cause = "noProxy"
+	// NotWaiting says that a prestarted tool ended before its job came, or never came to wait for one.
+	NotWaiting Cause = "notWaiting"
 )
 
 // Stop is a cause, with its particulars.
@@ -137,6 +143,8 @@ type End struct {
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
 	// FilesSent counts the file frames before this one, so that the manager can tell when one is lost. Protocol 1 lacks it.
 	FilesSent int `json:"filesSent,omitempty"`
+	// Displays counts all that a cell showed, sent or not.
+	Displays int64 `json:"displays,omitempty"`
 
 	DurationMillis int64 `json:"durationMillis"`
 	CPUMillis      int64 `json:"cpuMillis"`
@@ -153,7 +161,7 @@ func WriteFrame(w io.Writer, frame Frame) error {
 // Frames yields the frames in r, each with the length of its line, until r ends. Their content is untrusted.
 func Frames(r io.Reader) iter.Seq2[Frame, int] {
 	return func(yield func(Frame, int) bool) {
-		for line := range lines(r, maxFrameBytes) {
+		for line := range Lines(r, maxFrameBytes) {
 			var frame Frame
 			if json.Unmarshal(line, &frame) != nil || !frame.valid() {
 				continue

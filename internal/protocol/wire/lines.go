@@ -7,9 +7,9 @@ import (
 	"iter"
 )
 
-// lines yields each complete, non-empty line of at most limit bytes. Unlike bufio.Scanner, it goes on after a
+// Lines yields each complete, non-empty line of at most limit bytes. Unlike bufio.Scanner, it goes on after a
 // longer one. A line is valid until the next is asked for.
-func lines(r io.Reader, limit int) iter.Seq[[]byte] {
+func Lines(r io.Reader, limit int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		reader := bufio.NewReader(r)
 		var line []byte

@@ -21,6 +21,8 @@ type Order struct {
 	Job *Job `json:"job,omitempty"`
 	// Seal starts the seal check, unless it has been started.
 	Seal *SealOrder `json:"seal,omitempty"`
+	// Prestart starts the tool ahead of its job, unless it has been started or a job has come.
+	Prestart *Prestart `json:"prestart,omitempty"`
 	// Cancel kills the tool, or rules out its start. Why, if set, comes back in the end frame in place of Cancelled.
 	Cancel bool `json:"cancel,omitempty"`
 	Why    Stop `json:"why,omitzero"`
@@ -81,7 +83,7 @@ func writeOrder(w io.Writer, version int, order Order) error {
 // Orders yields the intact orders in r, until it ends.
 func Orders(r io.Reader) iter.Seq[Order] {
 	return func(yield func(Order) bool) {
-		for line := range lines(r, maxOrderBytes) {
+		for line := range Lines(r, maxOrderBytes) {
 			var e envelope
 			var order Order
 			if json.Unmarshal(line, &e) != nil || e.Version != Version || e.SHA256 != Sum(e.Order) || json.Unmarshal(e.Order, &order) != nil {

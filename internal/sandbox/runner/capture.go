@@ -7,10 +7,17 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-const chunkBytes = 64 << 10
+const (
+	chunkBytes = 64 << 10
+	// lastReadTimeout bounds the wait for the end of a pipe whose writers are dead. A descriptor in flight on a Unix socket
+	// can hold it open.
+	lastReadTimeout = 5 * time.Second
+)
 
 // stream captures one output of the tool. Its first limit bytes are sent as they come, so that they survive the
 // death of the whole container. Of the rest it keeps the tail, and sends that at the end.
@@ -88,10 +95,23 @@ func (s *stream) send(offset int64, data []byte) {
 	}
 }
 
+// abandon stops the capture, and discards all that has been written so far, so that another can begin.
+func (s *stream) abandon() {
+	_ = s.pipe.SetReadDeadline(time.Now())
+	<-s.done
+	_ = s.pipe.SetReadDeadline(time.Time{})
+	if conn, err := s.pipe.SyscallConn(); err == nil {
+		// One read empties a pipe of the usual size, and this one does not block.
+		_ = conn.Control(func(fd uintptr) { _, _ = unix.Read(int(fd), make([]byte, chunkBytes)) })
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reported = s.total // This leaves nothing for a flush that is due.
+}
+
 // finish sends what is left once the tool's processes are dead, and returns the stream's length.
 func (s *stream) finish() int64 {
-	// A descriptor in flight on a Unix socket can hold the pipe open after its owner has died.
-	_ = s.pipe.SetReadDeadline(time.Now().Add(5 * time.Second))
+	_ = s.pipe.SetReadDeadline(time.Now().Add(lastReadTimeout))
 	<-s.done
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -17,6 +17,8 @@ type container struct {
 	// home holds the variables that lead to the tool's home.
 	home []string
 	seal atomic.Pointer[seal]
+	// prestarted is nil unless the tool was started ahead of its job.
+	prestarted *prestarted
 }
 
 // serve makes the container ready for a job, and obeys orders. Returning ends every process of the container.

@@ -30,8 +30,10 @@ const (
 
 // gateway is the tool's way to the proxy: loopback listeners that add the grant, so that the tool never holds it.
 type gateway struct {
-	proxy, grant string
-	tallies      *tallies
+	proxy string
+	// grant is the value of Proxy-Authorization. It is nil while a prestarted tool has no job, and then nothing gets through.
+	grant   atomic.Pointer[string]
+	tallies *tallies
 	// address is the listener that HTTP_PROXY names.
 	address string
 	// allowsHosts is false if the job has only loopback and tunnels.
@@ -44,7 +46,10 @@ type gateway struct {
 }
 
 func openGateway(network *wire.Network, proxy string, loopback netip.Addr, emit Emit) (*gateway, error) {
-	g := &gateway{proxy: proxy, grant: "Bearer " + network.Grant, allowsHosts: network.AllowsHosts, roots: toolRoots{bundles: imageBundles}}
+	g := &gateway{proxy: proxy, allowsHosts: network.AllowsHosts, roots: toolRoots{bundles: imageBundles}}
+	if network.Grant != "" {
+		g.setGrant(network.Grant)
+	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.tallies = startTallies(g.ctx, emit)
 	listen := func(port int32) (*net.TCPListener, error) {
@@ -78,6 +83,8 @@ func openGateway(network *wire.Network, proxy string, loopback netip.Addr, emit 
 	go func() { _ = server.Serve(relay.EscapePaths(listener)) }() // It ends with the listener.
 	return g, nil
 }
+
+func (g *gateway) setGrant(grant string) { g.grant.Store(new("Bearer " + grant)) }
 
 // variables are what curl, Python, Go, git, pip and Node read. curl takes http_proxy in lower case only.
 func (g *gateway) variables() []string {
@@ -133,7 +140,7 @@ func (g *gateway) serveTunnel(listener *net.TCPListener, to string) {
 		go func() {
 			defer client.Close()
 			defer g.active.Add(-1)
-			if g.active.Add(1) <= maxConnections {
+			if g.active.Add(1) <= maxConnections && g.grant.Load() != nil {
 				g.connect(client, nil, to, func(*http.Response) error { return nil })
 			}
 		}()
@@ -145,6 +152,8 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case g.active.Add(1) > maxConnections:
 		http.Error(w, "Toolcell: too many connections are open", http.StatusServiceUnavailable)
+	case g.grant.Load() == nil:
+		http.Error(w, "Toolcell: no host can be reached before the call has come; read stdin first", http.StatusForbidden)
 	case r.Method == http.MethodConnect:
 		g.serveConnect(w, r)
 	case r.URL.Scheme == "http" && r.URL.Host != "":
@@ -200,7 +209,7 @@ func (g *gateway) requestTunnel(target string) (*net.TCPConn, *http.Response, er
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"Proxy-Authorization": {g.grant}}}
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"Proxy-Authorization": {*g.grant.Load()}}}
 	var answer *http.Response
 	if err = errors.Join(conn.SetDeadline(time.Now().Add(answerTimeout)), request.Write(conn)); err == nil {
 		// A byte at a time, so that nothing of a server that speaks first is left in a buffer.

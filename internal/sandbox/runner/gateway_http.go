@@ -19,6 +19,7 @@ func requestTarget(r *http.Request) relay.Target { return relay.TargetOf(r.Reque
 
 // forward passes on a plain HTTP request. The proxy strips the grant, so no server can echo it to the tool.
 func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
+	grant := *g.grant.Load()
 	var sentBytes, receivedBytes atomic.Int64
 	meter := func(total *atomic.Int64) relay.Meter {
 		return func(bytes int64) error {
@@ -30,7 +31,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 	var sent, received relay.Meter
 	defer func() {
 		if sent != nil {
-			_, _ = sent(max(sentBytes.Load()-int64(len(g.grant)), 0)), received(receivedBytes.Load()) // A tally refuses nothing.
+			_, _ = sent(max(sentBytes.Load()-int64(len(grant)), 0)), received(receivedBytes.Load()) // A tally refuses nothing.
 		}
 	}()
 	(&httputil.ReverseProxy{
@@ -44,7 +45,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 			}
 			// The host goes as the tool spelt it. Go would encode one outside ASCII without folding its case.
 			pr.Out.URL = &url.URL{Scheme: "http", Host: r.URL.Host, Opaque: "//" + r.URL.Host + string(target)}
-			pr.Out.Header.Set("Proxy-Authorization", g.grant)
+			pr.Out.Header.Set("Proxy-Authorization", grant)
 		},
 		Transport: &http.Transport{
 			Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: g.proxy}), DisableKeepAlives: true, DisableCompression: true,

@@ -21,30 +21,45 @@ type preparedJob struct {
 	work *workspace
 	// egress is nil for a job without a network.
 	egress *gateway
+	// These are nil until the launch.
+	stdout, stderr *stream
 }
 
 func (c *container) Prepare(ctx context.Context, job *wire.Job, emit Emit) (PreparedJob, wire.Stop) {
+	if c.prestarted != nil {
+		return c.prestarted.takeJob(ctx, c, job, emit)
+	}
+	j, why := c.prepareAnew(ctx, job, emit)
+	if j == nil {
+		return nil, why
+	}
+	return j, why
+}
+
+func (c *container) prepareAnew(ctx context.Context, job *wire.Job, emit Emit) (*preparedJob, wire.Stop) {
 	work, err := openWorkspace(".", job.Files)
 	if err != nil {
 		return nil, wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
 	}
 	j := &preparedJob{Job: job, emit: emit, tool: c.tool, work: work, spec: launchSpec{Argv: job.Argv, Limits: job.Limits}}
 	j.ctx, j.stop = context.WithCancelCause(ctx)
-
-	var proxyVariables []string
 	if job.Network != nil {
 		if why := j.openNetwork(c.seal.Load()); why.Cause != "" {
 			j.close()
 			return nil, why
 		}
-		proxyVariables = j.egress.variables()
 	}
-	j.spec.Env = environment(os.Environ(), slices.Concat(c.home, proxyVariables), job)
+	j.spec.Env = c.environmentOf(job, j.egress)
 	prepareUserSite(j.spec.Env, j.spec.Argv)
-	if j.egress != nil {
-		j.spec.Env = j.egress.completeEnvironment(j.spec.Env)
-	}
 	return j, wire.Stop{}
+}
+
+// environmentOf returns the variables of a job's tool. egress is nil for a job without a network.
+func (c *container) environmentOf(job *wire.Job, egress *gateway) []string {
+	if egress == nil {
+		return environment(os.Environ(), c.home, job)
+	}
+	return egress.completeEnvironment(environment(os.Environ(), slices.Concat(c.home, egress.variables()), job))
 }
 
 // openNetwork waits for the seal, and opens the way to the proxy. From then on, a broken seal stops the job.
@@ -66,6 +81,7 @@ func (j *preparedJob) openNetwork(seal *seal) wire.Stop {
 }
 
 func (j *preparedJob) close() {
+	killAll() // A prestarted tool is alive even if its job never starts.
 	if j.egress != nil {
 		j.egress.close()
 	}
@@ -73,20 +89,37 @@ func (j *preparedJob) close() {
 	j.work.close()
 }
 
-func (j *preparedJob) Run() wire.End {
+// launch starts the tool's process. It returns a cause only if the tool's code has not run.
+func (j *preparedJob) launch() wire.Stop {
+	j.captureStreams()
+	if failure := j.tool.start(j.spec); failure != nil {
+		return wire.Stop(*failure)
+	}
+	return wire.Stop{}
+}
+
+func (j *preparedJob) captureStreams() {
+	j.stdout = capture(j.tool.stdout, wire.Stdout, j.Limits.OutputBytes, j.emit)
+	j.stderr = capture(j.tool.stderr, wire.Stderr, j.Limits.OutputBytes, j.emit)
+}
+
+func (j *preparedJob) Run() wire.End { return j.run(0, j.launch) }
+
+// run sees the job from begin to its end. earlierCPU is what the tool's processes used before the job, and is not counted.
+func (j *preparedJob) run(earlierCPU time.Duration, begin func() wire.Stop) wire.End {
 	defer j.close()
-	stdout := capture(j.tool.stdout, wire.Stdout, j.Limits.OutputBytes, j.emit)
-	stderr := capture(j.tool.stderr, wire.Stderr, j.Limits.OutputBytes, j.emit)
 	if j.ctx.Err() != nil {
 		return neverStarted(StopOf(j.ctx))
 	}
 
 	before, began := readCounters(), time.Now()
+	before.cpu += earlierCPU
 	ctx, cancel := context.WithTimeoutCause(j.ctx, time.Duration(j.TimeoutMillis)*time.Millisecond, stopped{wire.Stop{Cause: wire.TimedOut}})
 	defer cancel()
-	if failure := j.tool.start(j.spec, j.Stdin); failure != nil {
-		return neverStarted(wire.Stop(*failure))
+	if why := begin(); why.Cause != "" {
+		return neverStarted(why)
 	}
+	j.tool.feed(j.Stdin)
 
 	stopReports := reportUsage(began, j.emit)
 	exit := j.tool.wait(ctx)
@@ -102,7 +135,7 @@ func (j *preparedJob) Run() wire.End {
 	}
 	measure(&end, before)
 
-	end.StdoutBytes, end.StderrBytes = stdout.finish(), stderr.finish()
+	end.StdoutBytes, end.StderrBytes = j.stdout.finish(), j.stderr.finish()
 	room := j.Limits.OutputBytes - end.StdoutBytes - end.StderrBytes
 	files, omitted := j.work.collect(j.Job, room)
 	for _, f := range files {

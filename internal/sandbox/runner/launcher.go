@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/kernel"
 )
 
 // Go cannot run code between fork and exec. So the runner starts a copy of itself, the launcher, which puts the
@@ -19,7 +20,7 @@ const (
 	launcherRole = "launch"
 	specFD       = 3
 	failureFD    = 4
-	handoverFD   = 5
+	handoverFD   = kernel.ChannelFD
 )
 
 const maxOpenFiles = 4096
@@ -31,6 +32,8 @@ type launchSpec struct {
 	OtherThreads int
 	// TCPFamily is the address family in which the tool may use TCP, or 0 for none.
 	TCPFamily uint32
+	// KeepChannel leaves the handover socket open, for a kernel's driver to talk on.
+	KeepChannel bool
 }
 
 type launchFailure struct {
@@ -43,10 +46,12 @@ func launch() error {
 	runtime.LockOSThread() // The seccomp filter belongs to the thread that execs.
 	unix.CloseOnExec(specFD)
 	unix.CloseOnExec(failureFD)
-	unix.CloseOnExec(handoverFD)
 	var spec launchSpec
 	if err := json.NewDecoder(os.NewFile(specFD, "spec")).Decode(&spec); err != nil {
 		return err
+	}
+	if !spec.KeepChannel {
+		unix.CloseOnExec(handoverFD)
 	}
 	return json.NewEncoder(os.NewFile(failureFD, "failure")).Encode(become(spec))
 }

@@ -24,12 +24,18 @@ type process struct {
 	spec, failure  *os.File
 	// handover is the Unix socket on which the launcher sends the listener of its filter.
 	handover int
+	// channel is that socket from the start on, if the spec keeps it.
+	channel *os.File
 	// setupThreads are those of the setup container, which has the same UID.
 	setupThreads int
+
+	// exited is closed once status is set, and allReaped once no process of the tool is left.
+	exited, allReaped chan struct{}
+	status            unix.WaitStatus
 }
 
 func newProcess(setupThreads int) (*process, error) {
-	p := &process{setupThreads: setupThreads}
+	p := &process{setupThreads: setupThreads, exited: make(chan struct{}), allReaped: make(chan struct{})}
 	var theirs []*os.File
 	for _, pipe := range []struct {
 		ours    **os.File
@@ -63,7 +69,7 @@ func newProcess(setupThreads int) (*process, error) {
 }
 
 // start turns the launcher into the tool. It returns a failure only if the tool's code has not run.
-func (p *process) start(spec launchSpec, stdin []byte) *launchFailure {
+func (p *process) start(spec launchSpec) *launchFailure {
 	threads, err := os.ReadDir("/proc/self/task")
 	if err == nil {
 		spec.OtherThreads = len(threads) + p.setupThreads
@@ -81,16 +87,26 @@ func (p *process) start(spec launchSpec, stdin []byte) *launchFailure {
 	if listener, sent := p.receiveListener(); sent {
 		go serveReferrals(listener)
 	}
+	if spec.KeepChannel {
+		_ = unix.SetNonblock(p.handover, true) // Go then waits for it without a thread, which would count against the tool's limit.
+		p.channel = os.NewFile(uintptr(p.handover), "channel")
+	} else {
+		unix.Close(p.handover)
+	}
+	go p.reap()
+	return nil
+}
+
+// feed writes all of the tool's input, and does not wait for it to be read.
+func (p *process) feed(stdin []byte) {
 	go func() {
 		_, _ = p.stdin.Write(stdin) // A tool need not read its input.
 		p.stdin.Close()
 	}()
-	return nil
 }
 
 // receiveListener takes what the launcher sent before its exec. On a kernel that has no listeners, that is nothing.
 func (p *process) receiveListener() (listener int, sent bool) {
-	defer unix.Close(p.handover)
 	control := make([]byte, unix.CmsgSpace(4))
 	_, length, _, _, err := unix.Recvmsg(p.handover, make([]byte, 1), control, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
 	if err != nil {
@@ -113,37 +129,37 @@ type exit struct {
 	interrupted bool
 }
 
-// wait reaps orphans until the tool's first process exits or ctx ends. When it returns, no other process is alive.
-func (p *process) wait(ctx context.Context) exit {
-	first, empty := make(chan unix.WaitStatus, 1), make(chan struct{})
-	go func() {
-		defer close(empty)
-		for seen := false; ; {
-			var status unix.WaitStatus
-			pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
-			if errors.Is(err, unix.ECHILD) {
-				return
-			}
-			if pid == p.pid && !seen {
-				seen = true
-				first <- status
-			}
+// reap collects the tool's first process and every orphan, until none is left.
+func (p *process) reap() {
+	defer close(p.allReaped)
+	for seen := false; ; {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return
 		}
-	}()
+		if pid == p.pid && !seen {
+			seen, p.status = true, status
+			close(p.exited)
+		}
+	}
+}
 
-	var e exit
+// wait lasts until the tool's first process exits or ctx ends. When it returns, no other process is alive.
+func (p *process) wait(ctx context.Context) exit {
+	interrupted := false
 	select {
-	case e.status = <-first:
+	case <-p.exited:
 	case <-ctx.Done():
 		killAll()
-		e.status = <-first
-		e.interrupted = e.status.Signaled()
+		<-p.exited
+		interrupted = p.status.Signaled()
 	}
 	for {
 		killAll()
 		select {
-		case <-empty:
-			return e
+		case <-p.allReaped:
+			return exit{p.status, interrupted}
 		case <-time.After(10 * time.Millisecond):
 		}
 	}

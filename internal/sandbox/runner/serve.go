@@ -20,6 +20,9 @@ type Sandbox interface {
 	CheckSeal(wire.SealOrder)
 	// Seal is how the check stands, or nil before it has started. The channel is closed when that changes.
 	Seal() (*wire.Seal, <-chan struct{})
+	// Prestart starts the tool ahead of its job, and sends each change of how that stands. It is called at most once, and
+	// never after Prepare. The tool ends when ctx does, which a cancellation of its job brings about too.
+	Prestart(ctx context.Context, order wire.Prestart) <-chan wire.Readiness
 	// Prepare does all that must precede a job's code, and runs none of it. It returns either the job or why it cannot run.
 	// The job ends when ctx does.
 	Prepare(ctx context.Context, job *wire.Job, emit Emit) (PreparedJob, wire.Stop)
@@ -47,6 +50,10 @@ type Server struct {
 	stopJob context.CancelCauseFunc
 	// sealChanged is nil until the seal check has started.
 	sealChanged <-chan struct{}
+	// These are nil until a prestart is ordered.
+	readiness        *wire.Readiness
+	readinessChanges <-chan wire.Readiness
+	stopPrestarted   context.CancelCauseFunc
 	// lingered is closed once the job's end has gone unacknowledged for too long.
 	lingered chan struct{}
 }
@@ -64,6 +71,9 @@ func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) {
 		case <-s.lingered:
 			return
 		case <-s.sealChanged:
+			s.announce()
+		case readiness := <-s.readinessChanges:
+			s.readiness = &readiness
 			s.announce()
 		case order := <-orders:
 			if order.Exit && order.Instance == s.Instance {
@@ -100,6 +110,10 @@ func (s *Server) obey(ctx context.Context, order wire.Order) {
 			s.Sandbox.CheckSeal(*order.Seal)
 			s.announce()
 		}
+	case order.Prestart != nil:
+		if s.readiness == nil && s.jobID == "" {
+			s.prestart(ctx, *order.Prestart)
+		}
 	case order.JobID == "":
 	case s.jobID != "" && s.jobID != order.JobID:
 		s.out.decline(order.JobID, wire.Busy)
@@ -113,9 +127,15 @@ func (s *Server) obey(ctx context.Context, order wire.Order) {
 }
 
 func (s *Server) announce() {
-	state := wire.State{PodUID: s.PodUID}
+	state := wire.State{PodUID: s.PodUID, Prestart: s.readiness}
 	state.Seal, s.sealChanged = s.Sandbox.Seal()
 	s.out.announce(state)
+}
+
+func (s *Server) prestart(ctx context.Context, order wire.Prestart) {
+	ctx, s.stopPrestarted = context.WithCancelCause(ctx)
+	s.readiness, s.readinessChanges = &wire.Readiness{}, s.Sandbox.Prestart(ctx, order)
+	s.announce()
 }
 
 func (s *Server) accept(ctx context.Context, id string, job *wire.Job) {
@@ -140,6 +160,9 @@ func (s *Server) cancel(ctx context.Context, id string, why wire.Stop) {
 		s.end(id, neverStarted(why))
 	}
 	s.stopJob(stopped{why})
+	if s.stopPrestarted != nil {
+		s.stopPrestarted(stopped{why})
+	}
 }
 
 func (s *Server) end(id string, end wire.End) {

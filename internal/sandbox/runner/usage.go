@@ -37,7 +37,7 @@ func childrenUsage() (usage unix.Rusage) {
 // measure records what the tool used, once all of its processes have been reaped.
 func measure(end *wire.End, before counters) {
 	after := readCounters()
-	end.CPUMillis, end.OOMKills = (after.cpu - before.cpu).Milliseconds(), after.oomKills-before.oomKills
+	end.CPUMillis, end.OOMKills = max(after.cpu-before.cpu, 0).Milliseconds(), after.oomKills-before.oomKills
 	// gVisor's figures leave out its own memory, which counts against the limit.
 	if onLinux() {
 		end.PeakMemoryBytes = cmp.Or(cgroupValue("", "memory.peak", "memory/memory.max_usage_in_bytes"), childrenUsage().Maxrss<<10)

@@ -28,19 +28,26 @@ func openWorkspace(dir string, files []wire.File) (*workspace, error) {
 		return nil, err
 	}
 	w := &workspace{root: root, inputs: map[string]input{}}
+	if err := w.add(files); err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *workspace) add(files []wire.File) error {
 	for _, f := range files {
 		// Executable by default, so that a command can be one of the call's files.
 		executable, mode := f.Executable == nil || *f.Executable, fs.FileMode(0o644)
 		if executable {
 			mode = 0o755
 		}
-		if err := errors.Join(root.MkdirAll(path.Dir(f.Name), 0o755), root.WriteFile(f.Name, f.Data, mode)); err != nil {
-			w.close()
-			return nil, err
+		if err := errors.Join(w.root.MkdirAll(path.Dir(f.Name), 0o755), w.root.WriteFile(f.Name, f.Data, mode)); err != nil {
+			return err
 		}
 		w.inputs[f.Name] = input{int64(len(f.Data)), wire.Sum(f.Data), executable}
 	}
-	return w, nil
+	return nil
 }
 
 func (w *workspace) close() { w.root.Close() }

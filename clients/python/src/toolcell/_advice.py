@@ -4,20 +4,23 @@ from typing import Any
 
 from kubernetes.utils import parse_quantity
 
+from ._cell import displays
 from ._files import OutputFile, output_files
 
 MAX_OUTPUT_BYTES = 1 << 20
 
 
 def for_streams(status: dict[str, Any]) -> str:
-    return "raise limits.output, or print less" if _higher_limit_holds(status, _stream_bytes(status)) else "print less"
+    if _higher_limit_holds(status, _stream_and_display_bytes(status)):
+        return "raise limits.output, or print less"
+    return "print less"
 
 
 def for_file(status: dict[str, Any], file: OutputFile) -> str:
     if file.size > MAX_OUTPUT_BYTES:
         return "no result holds more than 1Mi, so make the file smaller"
     kept = sum(len(other.content or b"") for other in output_files(status))
-    if _higher_limit_holds(status, _stream_bytes(status) + kept + file.size):
+    if _higher_limit_holds(status, _stream_and_display_bytes(status) + kept + file.size):
         return "raise limits.output, or return less"
     return "print less, or return fewer or smaller files"
 
@@ -29,6 +32,8 @@ def for_model(status: dict[str, Any], files_not_kept: bool) -> str:
         if limit := _output_limit(status):
             advice.append(f"stdout, stderr and files may total {limit}")
         advice.append("print less, or write fewer or smaller files")
+    if status.get("displaysOmitted") or any(shown.image_not_kept for shown in displays(status)):
+        advice.append("not every display fitted, so show fewer or smaller values and figures, or print less")
     if status.get("filesOmitted"):
         advice.append("too many files to list, so write fewer, or one archive")
     return "; ".join(advice)
@@ -44,5 +49,6 @@ def _output_limit(status: dict[str, Any]) -> str:
     return str(status.get("receipt", {}).get("limits", {}).get("output", ""))
 
 
-def _stream_bytes(status: dict[str, Any]) -> int:
-    return int(status.get("stdoutBytes", 0) + status.get("stderrBytes", 0))
+def _stream_and_display_bytes(status: dict[str, Any]) -> int:
+    shown = sum(len(display.text.encode()) + display.size for display in displays(status))
+    return int(status.get("stdoutBytes", 0) + status.get("stderrBytes", 0) + shown)

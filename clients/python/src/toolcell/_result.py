@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _advice
+from ._cell import CellError, Display, cell_error, displays
 from ._errors import ToolcellError
 from ._files import OutputFile, output_file, output_files
 from ._view import View, exact, view
@@ -75,6 +76,26 @@ class Result:
         return self.finished and any(c["type"] == "Started" and c["status"] == "False" for c in conditions)
 
     @property
+    def displays(self) -> list[Display]:
+        """What a kernel's cell showed, in order."""
+        return displays(self.status)
+
+    @property
+    def displays_omitted(self) -> int:
+        """How many displays are not listed."""
+        return int(self.status.get("displaysOmitted", 0))
+
+    @property
+    def value(self) -> Display | None:
+        """The value of the cell's last expression, if it has one."""
+        return next((display for display in self.displays if display.result), None)
+
+    @property
+    def error(self) -> CellError | None:
+        """The exception that ended a kernel's cell."""
+        return cell_error(self.status)
+
+    @property
     def files(self) -> list[str]:
         """The names of the output files, kept or not."""
         return [file["name"] for file in self.status.get("files", ())]
@@ -114,7 +135,7 @@ class Result:
         return json.loads(self.exact_stdout)
 
     def view(self, *, stderr_tail: int = 0, output_limit: int | None = None, tool: "Tool | None" = None) -> View:
-        """Return the result for a model, with at most so many bytes of scrubbed stderr and of stdout.
+        """Return the result for a model, with at most so many bytes of scrubbed stderr, and of stdout and each display.
 
         It has no stderr if the receipt says that the run had a Secret. Given the `tool` that was called, it also has
         none from a Function that succeeded. If the receipt is an older manager's and does not say, it then has stderr

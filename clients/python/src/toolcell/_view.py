@@ -2,10 +2,11 @@
 
 import base64
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from . import _advice
+from ._cell import CellError, Display, cell_error, displays
 from ._files import output_files
 from ._scrub import Scrubber
 
@@ -13,6 +14,18 @@ from ._scrub import Scrubber
 _EXPLAINED_SUCCESS = "the tool exited with code 0; "
 # Is in the messages of executions that version 0.1 finished.
 _SEE_STDERR = "; see stderr"
+_MAX_ERROR_VALUE_BYTES, _MAX_TRACEBACK_BYTES = 1000, 3000
+
+
+@dataclass(frozen=True)
+class DisplayView:
+    """A display as text. The image itself is in the result's displays, at the same index."""
+
+    text: str
+    result: bool
+    image: str
+    """The media type of its image, if it has one."""
+    image_not_kept: bool
 
 
 @dataclass(frozen=True)
@@ -32,9 +45,23 @@ class View:
     files_omitted: int = 0
     """How many output files are in neither of those."""
     advice: str = ""
-    """What a model can do about files that were not kept or not listed."""
+    """What a model can do about files and displays that were not kept or not listed."""
+    displays: list[DisplayView] = field(default_factory=list)
+    """What a kernel's cell showed."""
+    displays_omitted: int = 0
+    error: CellError | None = None
+    """The exception that ended a kernel's cell, scrubbed as stderr is."""
 
     def __str__(self) -> str:
+        cell = {
+            "displays": [
+                {"text": shown.text}
+                | _present({"result": shown.result, "image": shown.image, "imageNotKept": shown.image_not_kept})
+                for shown in self.displays
+            ],
+            "displaysOmitted": self.displays_omitted,
+            "error": self.error and {"name": self.error.name} | _present(asdict(self.error)),
+        }
         optional = {
             "exitCode": self.exit_code,
             "message": self.message,
@@ -46,8 +73,12 @@ class View:
             "stderr": self.stderr,
         }
         present = {name: value for name, value in optional.items() if value not in (None, "", [])}
-        fields = {"output": self.output, "reason": self.reason, **present}
+        fields = {"output": self.output, **_present(cell), "reason": self.reason, **present}
         return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
 
 
 def exact(status: dict[str, Any], stream: str) -> bytes:
@@ -56,10 +87,10 @@ def exact(status: dict[str, Any], stream: str) -> bytes:
 
 def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, tool: dict[str, Any] | None) -> View:
     status, scrubber = execution.get("status") or {}, Scrubber(execution)
-    stderr = ""
+    stderr, error = "", cell_error(status)
     if stderr_tail > 0 and not _hides_stderr(status, tool):
-        # Scrubbed before it is cut, so that no half of a path survives.
-        stderr = scrubber.stderr(status.get("stderr", "")).encode()[-stderr_tail:].decode(errors="ignore")
+        # The view has the traceback already.
+        stderr = _tail(scrubber, status.get("stderr", "").removesuffix(error.traceback if error else ""), stderr_tail)
     egress, message = status.get("egress", ()), status.get("message", "")
     troubled = (
         status.get("phase") != "Succeeded"
@@ -81,7 +112,25 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, 
         files_not_kept=not_kept,
         files_omitted=status.get("filesOmitted", 0),
         advice=_advice.for_model(status, bool(not_kept)),
+        displays=[_view_display(display, output_limit) for display in displays(status)],
+        displays_omitted=status.get("displaysOmitted", 0),
+        error=error and _view_error(error, scrubber),
     )
+
+
+def _tail(scrubber: Scrubber, stderr: str, most: int) -> str:
+    """Return the last bytes of scrubbed stderr. It is cut afterwards, so that no half of a path survives."""
+    return scrubber.stderr(stderr).encode()[-most:].decode(errors="ignore")
+
+
+def _view_display(display: Display, limit: int | None) -> DisplayView:
+    image = display.media_type if display.is_image else ""
+    return DisplayView(_output({"stdout": display.readable_text}, limit), display.result, image, display.image_not_kept)
+
+
+def _view_error(error: CellError, scrubber: Scrubber) -> CellError:
+    value = _output({"stdout": scrubber.stderr(error.value)}, _MAX_ERROR_VALUE_BYTES)
+    return CellError(error.name, value, _tail(scrubber, error.traceback, _MAX_TRACEBACK_BYTES))
 
 
 def _hides_stderr(status: dict[str, Any], tool: dict[str, Any] | None) -> bool:
