@@ -15,7 +15,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -88,7 +87,7 @@ func (s stage) warm(b *testing.B, network *v1alpha1.Network, n int) samples {
 		time.Sleep(300 * time.Millisecond) // The policy engine has just heard of the new Pod.
 	})
 	s.awaitPool(b, tool, size)
-	b.ReportMetric(s.idleMemory(b), "idle-runner-MiB")
+	b.ReportMetric(s.idleMemory(b, tool), "idle-runner-MiB")
 	return taken
 }
 
@@ -102,13 +101,13 @@ func (s stage) awaitPool(b *testing.B, name string, size int32) {
 	})
 }
 
-// idleMemory is what the container of a warm Pod is charged, in MiB: the runner and its launcher.
-func (s stage) idleMemory(b *testing.B) float64 {
-	var pods corev1.PodList
-	if err := s.client.List(b.Context(), &pods, client.InNamespace(s.Name), client.HasLabels{sandboxpod.ToolLabel}); err != nil || len(pods.Items) == 0 {
-		b.Fatalf("no warm Pod: %v", err)
+// idleMemory is what the container of a warm Pod is charged, in MiB: the runner, and its launcher or what that has become.
+func (s stage) idleMemory(b *testing.B, tool string) float64 {
+	pods := s.Pool(b, tool)
+	if len(pods) == 0 {
+		b.Fatal("no warm Pod")
 	}
-	charged := s.Kubectl(b, "exec", pods.Items[0].Name, "--", "sh", "-c",
+	charged := s.Kubectl(b, "exec", pods[0].Name, "--", "sh", "-c",
 		"cd /sys/fs/cgroup; read n <memory.current || read n <memory/memory.usage_in_bytes; echo $n")
 	bytes, err := strconv.ParseFloat(strings.TrimSpace(charged), 64)
 	if err != nil {
@@ -142,6 +141,22 @@ func (ss samples) percentile(p float64, part func(sample) time.Duration) float64
 	return parts[int(math.Ceil(p/100*float64(len(parts))))-1].Seconds() * 1000
 }
 
+func total(s sample) time.Duration { return s.total }
+
+// spread is the cells n, p50, p90, p99, p50 as a share of a reference, and the create's p50.
+func (ss samples) spread(reference float64) string {
+	p50 := ss.percentile(50, total)
+	return fmt.Sprintf("%d\t%.0f\t%.0f\t%.0f\t%.3f\t%.1f\t", len(ss), p50, ss.percentile(90, total), ss.percentile(99, total), p50/reference,
+		ss.percentile(50, func(s sample) time.Duration { return s.created }))
+}
+
+// stages is the cells for the p50 of the time to Running, of the tool, and of the rest.
+func (ss samples) stages() string {
+	return fmt.Sprintf("%.1f\t%.1f\t%.1f\t", ss.percentile(50, func(s sample) time.Duration { return s.running - s.created }),
+		ss.percentile(50, func(s sample) time.Duration { return s.tool }),
+		ss.percentile(50, func(s sample) time.Duration { return s.total - s.running - s.tool }))
+}
+
 // sustain returns the runs a second that 16 clients reach.
 func sustain(b *testing.B, call subject) float64 {
 	time.Sleep(5 * time.Second) // For the Pods of what came before to go.
@@ -167,7 +182,6 @@ type row struct {
 }
 
 func printLatencies(rows []row, statusWrites samples) {
-	total := func(s sample) time.Duration { return s.total }
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "\nms\tn\tp50\tp90\tp99\tof bare\tcreate\tto Running\ttool\trest\t")
 	bare, floor := math.NaN(), ""
@@ -177,13 +191,12 @@ func printLatencies(rows []row, statusWrites samples) {
 			bare = p50(total)
 		}
 		create, tool := p50(func(s sample) time.Duration { return s.created }), p50(func(s sample) time.Duration { return s.tool })
-		fmt.Fprintf(table, "%s\t%d\t%.0f\t%.0f\t%.0f\t%.3f\t%.1f\t", r.name, len(r.samples), p50(total), r.percentile(90, total), r.percentile(99, total), p50(total)/bare, create)
+		fmt.Fprintf(table, "%s\t%s", r.name, r.spread(bare))
 		if strings.HasPrefix(r.name, "bare-pod") {
 			fmt.Fprintln(table, "\t\t\t")
 			continue
 		}
-		fmt.Fprintf(table, "%.1f\t%.1f\t%.1f\t\n", p50(func(s sample) time.Duration { return s.running - s.created }), tool,
-			p50(func(s sample) time.Duration { return s.total - s.running - s.tool }))
+		fmt.Fprintln(table, r.stages())
 		if write := statusWrites.percentile(50, total); r.name == "warm" {
 			floor = fmt.Sprintf("floor: %.0f ms (tool %.1f + create %.1f + status write %.1f)\n", tool+create+write, tool, create, write)
 		}

@@ -81,11 +81,17 @@ func (s stage) tool(b *testing.B, warm int32, network *v1alpha1.Network) string 
 	return s.CreateTool(b, tool)
 }
 
+func printsTheAnswer(status *v1alpha1.ToolExecutionStatus) bool { return status.Stdout == answer }
+
 // call calls a Tool. It fails unless the start is of the kind wanted, if one is.
 func (s stage) call(tool string, wanted v1alpha1.Start) subject {
+	return s.callWith(tool, v1alpha1.Call{Args: []string{"-c", code}}, wanted, printsTheAnswer)
+}
+
+func (s stage) callWith(tool string, call v1alpha1.Call, wanted v1alpha1.Start, isRight func(*v1alpha1.ToolExecutionStatus) bool) subject {
 	return func(ctx context.Context) (got sample, _ error) {
 		execution := &v1alpha1.ToolExecution{Spec: v1alpha1.ToolExecutionSpec{
-			ToolRef: &v1alpha1.ToolReference{Name: tool}, Call: v1alpha1.Call{Args: []string{"-c", code}},
+			ToolRef: &v1alpha1.ToolReference{Name: tool}, Call: call,
 		}}
 		var status v1alpha1.ToolExecutionStatus
 		began := time.Now()
@@ -95,7 +101,7 @@ func (s stage) call(tool string, wanted v1alpha1.Start) subject {
 			}
 			return status.Finished()
 		})
-		if err != nil || status.Stdout != answer || (wanted != "" && status.Receipt.Start != wanted) {
+		if err != nil || !isRight(&status) || (wanted != "" && status.Receipt.Start != wanted) {
 			return got, errors.Join(err, fmt.Errorf("execution %s: %+v", execution.Name, status))
 		}
 		got.created, got.total, got.tool = created.Sub(began), time.Since(began), time.Duration(status.Usage.DurationMillis)*time.Millisecond

@@ -33,6 +33,18 @@ func (b *ToolBuilder) Function(script string) *ToolBuilder {
 	return b
 }
 
+// Kernel gives the Tool a kernel that preloads the modules.
+func (b *ToolBuilder) Kernel(preload ...string) *ToolBuilder {
+	b.Spec.Kernel = &v1alpha1.Kernel{Preload: preload}
+	return b
+}
+
+// Prestart has the Function start ahead of its calls.
+func (b *ToolBuilder) Prestart() *ToolBuilder {
+	b.Spec.Prestart = true
+	return b
+}
+
 // InputSchema sets the input schema to a JSON text.
 func (b *ToolBuilder) InputSchema(schema string) *ToolBuilder {
 	b.Spec.InputSchema = json.RawMessage(schema)
