@@ -21,9 +21,9 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/rules"
 )
 
-// commitTime is how long a Tool's status waits after a claim. Its write then falls while the tool runs, and not
-// beside the commit that the call is waiting for.
-const commitTime = 22 * time.Millisecond
+// shortCall is how long a Tool's status waits after a claim, so that its write competes with neither the commit nor the
+// result of a short call.
+const shortCall = 100 * time.Millisecond
 
 // Reconciler reconciles Tools. All of its exported fields are required.
 type Reconciler struct {
@@ -93,8 +93,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 		r.Pods.ForgetTool(key)
 		return time.Time{}, nil
 	}
-	if committed := decision.LastClaim.Add(commitTime); time.Now().Before(committed) {
-		return committed, nil
+	if quiet := decision.LastClaim.Add(shortCall); time.Now().Before(quiet) {
+		return quiet, nil
 	}
 	if status := statusOf(s, decision); !equality.Semantic.DeepEqual(status, s.tool.Status) {
 		updated := s.tool.DeepCopy()

@@ -46,12 +46,12 @@ class Displays:
             self.show(value, is_bundle=raw)
 
     def show(self, value: object, *, is_result: bool = False, is_bundle: bool = False) -> None:
+        if _call(value, "_ipython_display_", succeeded=True):
+            return
         if is_result:
             self.room = self._output_bytes  # It is worth more than the displays before it.
         elif self._count >= _MAX_DISPLAYS or self.room <= 0:
             self._channel.send({"omitted": True})
-            return
-        elif not is_bundle and _call(value, "_ipython_display_", succeeded=True):
             return
         bundle = value if is_bundle and isinstance(value, dict) else self._bundle(value)
         whole = str(bundle["text/plain"]) if "text/plain" in bundle else repr(value)

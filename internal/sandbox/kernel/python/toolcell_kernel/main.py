@@ -78,6 +78,10 @@ def _run(
         description = errors.report(error)
         if os.getpid() == process:
             channel.send({"error": description})
-        ending.expect(1, interrupted=isinstance(error, KeyboardInterrupt))
+        if isinstance(error, KeyboardInterrupt):
+            # Python ends by the signal after this one. The traceback has been printed.
+            sys.excepthook = lambda *_: None
+            raise
+        ending.expect(1)
         sys.exit(1)
     ending.expect(0)
