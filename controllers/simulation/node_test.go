@@ -37,10 +37,11 @@ type container struct {
 	log         bytes.Buffer
 	seal        *wire.Seal
 	sealChanged chan struct{}
+	preload     *preload
 	tool        *tool
 }
 
-// kubelet moves a Pod one stage on: it starts the container, reports it, seals it, and lets its tool finish.
+// kubelet moves a Pod one stage on: it starts the container, reports it, seals it, and lets its preload and its tool finish.
 func (w *world) kubelet(pod *corev1.Pod) {
 	c, known := w.containers[pod.UID], sandboxpod.ToolStatus(pod).State
 	report := func(state corev1.ContainerState, ready corev1.ConditionStatus) {
@@ -73,6 +74,8 @@ func (w *world) kubelet(pod *corev1.Pod) {
 		c.seal, c.sealChanged = &wire.Seal{Sealed: true}, make(chan struct{})
 		c.mu.Unlock()
 		synctest.Wait()
+	case c.preload != nil && !c.preload.done:
+		c.finishPreload()
 	case c.tool != nil && !slices.Contains(c.tool.Argv, lastingArgument):
 		c.finishTool()
 	}

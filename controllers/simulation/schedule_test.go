@@ -116,6 +116,9 @@ func (s *schedule) arrange() {
 			sandbox.Network = &v1alpha1.Network{}
 		}
 		s.tool = s.register(2, sandbox)
+		if s.oneIn(2) {
+			giveKernel(s.world, s.tool, "numpy")
+		}
 		s.awaitPool(10*time.Second, s.tool, 2)
 	}
 	if s.leaderChanged = s.oneIn(2); s.leaderChanged {

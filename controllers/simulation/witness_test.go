@@ -78,6 +78,7 @@ func (ws *witness) toolStarted(t *tool, script string) {
 		seal, _ := c.Seal()
 		w.require(seal != nil && seal.Sealed && t.Network.Grant != "", "%s ran before its seal, or without a grant", script)
 	}
+	w.require(c.preload == nil || c.preload.done, "%s ran before its kernel was ready", script)
 	for _, from := range call.FilesFrom {
 		// A source that failed may have left no file, but one that is there must be its.
 		inherited := t.file("out")

@@ -73,6 +73,13 @@ func TestMCP(t *testing.T) {
 		_, finish := startMCPClient(t, ns, folder, "limits")
 		finish()
 	})
+	t.Run("a cell returns its table, its plot and its exception", func(t *testing.T) {
+		t.Parallel()
+		ns := harness.NewNamespace(t, restricted)
+		ns.Kubectl(t, "apply", "-f", samples+"notebook.yaml")
+		_, finish := startMCPClient(t, ns, folder, "notebook")
+		finish()
+	})
 	for scenario, name := range map[string]string{
 		"cancel": "a cancelled request ends its execution",
 		"die":    "a closed stdin ends the execution",

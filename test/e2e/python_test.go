@@ -17,6 +17,7 @@ func TestPythonClient(t *testing.T) {
 	tool := harness.PythonTool()
 	tool.Name = "python"
 	ns.CreateTool(t, tool)
+	ns.Kubectl(t, "apply", "-f", samples+"notebook.yaml")
 	neighbour := ns.Neighbour(t)
 	privilege := "import os\nos.setuid(0)\nprint('root')"
 	network := fmt.Sprintf("import sys, urllib.request\nprint(urllib.request.urlopen('http://%s' + sys.argv[1]).read().decode(), end='')", neighbour.Address)

@@ -39,6 +39,27 @@ func TestVerify(t *testing.T) {
 		}
 	})
 
+	t.Run("an agent verifies a kernel, by calling it", func(t *testing.T) {
+		t.Parallel()
+		ns := harness.NewNamespace(t, restricted)
+		tool := harness.PythonTool().Kernel("json")
+		tool.Spec.Sandbox.Network = &v1alpha1.Network{}
+		name := ns.CreateTool(t, tool)
+		table, _ := pluginUser{ns.Agent(t)}.run(t, 0, "verify", name)
+		expectVerdicts(t, table, "PASS", "the canary is blocked")
+		if called := ns.Kubectl(t, "get", "toolexecutions", "-o", "jsonpath={..toolRef.name}"); strings.Count(called, name) < 5 {
+			t.Errorf("the probes called %q, and not the kernel", called)
+		}
+	})
+
+	t.Run("a kernel with a schema takes a temporary Tool", func(t *testing.T) {
+		t.Parallel()
+		ns := harness.NewNamespace(t, restricted)
+		name := ns.CreateTool(t, harness.PythonTool().Kernel().InputSchema(`{"type": "array"}`).Limits(v1alpha1.Limits{Memory: "64Mi"}))
+		table, _ := admin.run(t, 0, "verify", name, "--namespace", ns.Name)
+		expectVerdicts(t, table, "PASS", "the limit of 64Mi")
+	})
+
 	t.Run("a networked Tool passes with no shell in its image, under its own limits", func(t *testing.T) {
 		t.Parallel()
 		ns := harness.NewNamespace(t, restricted)

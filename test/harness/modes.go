@@ -10,20 +10,24 @@ import (
 // A mode is a call that was made in one way, and is yet to be awaited.
 type mode struct {
 	network v1alpha1.Isolation
-	wait    func() *v1alpha1.ToolExecution
+	// where ends the name of its subtest.
+	where string
+	wait  func() *v1alpha1.ToolExecution
 }
 
 // Check gives each finished execution to a subtest that is named after its mode.
 type Check func(func(*testing.T, *v1alpha1.ToolExecution))
 
-// InEveryMode makes an inline call cold and warm, each without a network and with one that allows no host. In the VM
-// it makes only the cold ones.
+// InEveryMode makes an inline call cold and warm, each without a network and with one that allows no host, and then
+// twice in a kernel. In the VM it makes only the cold ones.
 func (ns *Namespace) InEveryMode(t *testing.T, b *Builder) Check {
 	t.Helper()
 	networked := (&Builder{*b.DeepCopy()}).Allow()
-	modes := []mode{{v1alpha1.IsolationSocketsDenied, ns.cold(t, b)}, {v1alpha1.IsolationPolicyVerified, ns.cold(t, networked)}}
+	const denied, verified, inKernel = v1alpha1.IsolationSocketsDenied, v1alpha1.IsolationPolicyVerified, " in a kernel"
+	modes := []mode{{denied, "", ns.cold(t, b)}, {verified, "", ns.cold(t, networked)}, {denied, inKernel, ns.kernel(t, b, v1alpha1.StartCold)}}
 	if !OnVM() {
-		modes = append(modes, mode{v1alpha1.IsolationSocketsDenied, ns.warm(t, b)}, mode{v1alpha1.IsolationPolicyVerified, ns.warm(t, networked)})
+		modes = append(modes, mode{denied, "", ns.warm(t, b)}, mode{verified, "", ns.warm(t, networked)},
+			mode{verified, inKernel, ns.kernel(t, networked, v1alpha1.StartWarm)})
 	}
 	return checkModes(t, modes...)
 }
@@ -32,7 +36,7 @@ func (ns *Namespace) InEveryMode(t *testing.T, b *Builder) Check {
 func (ns *Namespace) InEveryModeOrOnceInVM(t *testing.T, b *Builder) Check {
 	t.Helper()
 	if OnVM() {
-		return checkModes(t, mode{v1alpha1.IsolationSocketsDenied, ns.cold(t, b)})
+		return checkModes(t, mode{v1alpha1.IsolationSocketsDenied, "", ns.cold(t, b)})
 	}
 	return ns.InEveryMode(t, b)
 }
@@ -42,7 +46,7 @@ func checkModes(t *testing.T, modes ...mode) Check {
 		t.Helper()
 		for _, m := range modes {
 			execution := m.wait()
-			t.Run(fmt.Sprint(execution.Status.Receipt.Start, " and ", m.network), func(t *testing.T) {
+			t.Run(fmt.Sprint(execution.Status.Receipt.Start, " and ", m.network, m.where), func(t *testing.T) {
 				Expect(t, execution).That(execution.Status.Receipt.Network == m.network, "a receipt that says %s", m.network)
 				each(t, execution)
 			})

@@ -75,6 +75,11 @@ func (ns *Namespace) warm(t testing.TB, b *Builder) (wait func() *v1alpha1.ToolE
 	tool.Spec.TimeoutSeconds = b.Spec.Call.TimeoutSeconds
 	call := Call(ns.CreateTool(t, tool))
 	call.Spec.Call = *b.Spec.Call.DeepCopy()
+	return ns.onceWarm(t, call)
+}
+
+// onceWarm makes a call of a Tool when its pool of one is full.
+func (ns *Namespace) onceWarm(t testing.TB, call *Builder) (wait func() *v1alpha1.ToolExecution) {
 	return func() *v1alpha1.ToolExecution {
 		t.Helper()
 		ns.WaitWarm(t, call.Spec.ToolRef.Name, 1)

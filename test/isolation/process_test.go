@@ -78,8 +78,17 @@ func TestToolNeitherStopsTheRunnerNorSpeaksForIt(t *testing.T) {
 func TestNoProcessOutlivesItsExecution(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
+	call := harness.Shell("(setsid sleep $1 &); " + harness.ShellHold).Timeout(300)
+	if !harness.OnVM() {
+		t.Run("in a kernel", func(t *testing.T) { checkDaemonEnds(t, ns, ns.InKernel(t, call, 0)) })
+	}
+	checkDaemonEnds(t, ns, call)
+}
+
+func checkDaemonEnds(t *testing.T, ns *harness.Namespace, call *harness.Builder) {
+	t.Helper()
 	seconds := fmt.Sprint(rand.IntnRange(1e8, 1e9)) // Tells this process from all others on the node.
-	held := ns.Hold(t, harness.Shell("(setsid sleep $1 &); "+harness.ShellHold).Args(seconds))
+	held := ns.Hold(t, call.Args(seconds))
 	process := "^sleep " + seconds + "$"
 	if harness.UnderGVisor() {
 		// The node sees only gVisor's kernel, which holds every process of the Pod.

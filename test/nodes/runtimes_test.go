@@ -17,6 +17,7 @@ func TestRuntimes(t *testing.T) {
 		t.Run(class, func(t *testing.T) {
 			t.Run("egress crosses nodes", func(t *testing.T) { checkEgress(t, harness.NewNamespace(t), class) })
 			t.Run("an ordinary program runs, and its usage is true or absent", func(t *testing.T) { checkProgram(t, harness.NewNamespace(t), class) })
+			t.Run("a prestarted Function waits for its input", func(t *testing.T) { checkPrestart(t, harness.NewNamespace(t), class) })
 			t.Run("verify passes", func(t *testing.T) { checkVerify(t, harness.NewNamespace(t), class) })
 		})
 	}
@@ -38,6 +39,14 @@ func checkVerify(t *testing.T, ns *harness.Namespace, class string) {
 	if passes := regexp.MustCompile(`(?m)^\S+ +\w+ +PASS `).FindAll(table, -1); err != nil || len(passes) != 5 {
 		t.Errorf("want five checks that pass, got %v\n%s", err, table)
 	}
+}
+
+// gVisor does not show what a process waits for, so there this rests on its idleness.
+func checkPrestart(t *testing.T, ns *harness.Namespace, class string) {
+	t.Helper()
+	tool := harness.ShellTool().Function("echo up; cat").Prestart().Timeout(emulatedTimeout)
+	tool.Spec.Sandbox.RuntimeClassName = class
+	harness.Expect(t, ns.Run(t, harness.Call(ns.CreateTool(t, tool)).Stdin("[]"))).Completed().Stdout("up\n[]")
 }
 
 func checkEgress(t *testing.T, ns *harness.Namespace, class string) {

@@ -25,7 +25,7 @@ func gatherCell(frames []wire.Frame, end wire.End) (c cell) {
 		case f.Error != nil:
 			c.err = new(f.Error.Bounded())
 		case len(c.displays) <= wire.MaxDisplays:
-			c.displays = append(c.displays, *f.Display)
+			c.displays = append(c.displays, f.Display.Within(v1alpha1.MaxOutputBytes))
 		}
 	}
 	c.omitted = max(end.Displays-int64(len(c.displays)), 0)

@@ -113,3 +113,17 @@ func TestMetrics(t *testing.T) {
 		})
 	}
 }
+
+func TestDisplaysAreCountedByWhatWasKept(t *testing.T) {
+	registry, execution := prometheus.NewRegistry(), completed()
+	execution.Status.Displays = []v1alpha1.Display{{Text: "42"}, {Truncated: true}, {MediaType: "image/png", Size: 9}}
+	execution.Status.DisplaysOmitted = 3
+	New(registry, noop.NewTracerProvider()).Finished(execution, seen)
+	page := httptest.NewRecorder()
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/", nil))
+	for kept, count := range map[string]int{"whole": 1, "part": 2, "nothing": 3} {
+		if line := fmt.Sprintf("toolcell_displays_total{kept=%q} %d\n", kept, count); !strings.Contains(page.Body.String(), line) {
+			t.Errorf("want %s", line)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -190,6 +191,16 @@ func FuzzOrders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := orders(text + order(wire.Order{Exit: true})); len(got) == 0 || got[len(got)-1] != (wire.Order{Exit: true}) {
 			t.Error("the order that follows is lost")
+		}
+	})
+}
+
+func FuzzShortenedTextFitsAndStaysText(f *testing.F) {
+	f.Add("aé€😀aé€😀aé€😀aé€😀", uint8(21))
+	f.Fuzz(func(t *testing.T, text string, most uint8) {
+		got := wire.Shorten([]byte(text), int(most))
+		if len(got) > int(most) || (utf8.ValidString(text) && !utf8.Valid(got)) || (len(text) <= int(most) && string(got) != text) {
+			t.Errorf("got %q", got)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-"""Run by test/e2e/python_test.go, which provides the Tool, a neighbour, and a kubeconfig with the agent role."""
+"""Run by test/e2e/python_test.go, which provides the Tools, a neighbour, and a kubeconfig with the agent role."""
 
 import os
 import re
@@ -53,6 +53,16 @@ def test_input_and_files_arrive_exactly(client):
     assert (result.stdout, result.file("out")) == (f"[1.0,{2**70}]\n", bytes(range(256)))
 
 
+def test_a_cell_returns_its_table_its_plot_and_its_exception(client):
+    cell = "import pandas as pd, matplotlib.pyplot as plt\ndf = pd.DataFrame({'a': [1, 2]})\ndf.plot(); plt.show()\n"
+    result = client.run("notebook", script=cell + "df.head()")
+    plot, table = result.displays
+    assert (plot.media_type, plot.content[:4]) == ("image/png", b"\x89PNG")
+    assert (table, table.text, table.media_type) == (result.value, "   a\n0  1\n1  2", "text/html")
+    failed = client.run("notebook", script=cell + "df['b']")
+    assert (failed.error.name, failed.error.value, failed.value, len(failed.displays)) == ("KeyError", "'b'", None, 1)
+
+
 def test_a_started_call_can_be_cancelled_and_deleted(client):
     name = client.start("python", script="import signal; signal.pause()").name
     client.cancel(name)
@@ -62,7 +72,7 @@ def test_a_started_call_can_be_cancelled_and_deleted(client):
 
 
 def test_a_missing_tool_and_a_missing_role_are_explained(client):
-    assert [tool.name for tool in client.tools()] == ["python"]
+    assert [tool.name for tool in client.tools()] == ["notebook", "python"]
     missing = client.run("missing")
     assert (missing.reason, missing.safe_to_retry) == ("ToolNotFound", True)
     with pytest.raises(Forbidden, match="bind the ClusterRole toolcell-agent"):

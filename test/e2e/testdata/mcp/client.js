@@ -59,6 +59,16 @@ if (scenario === "calls") {
   assert.doesNotMatch(text(many), /raise/);
   const { stderr } = JSON.parse(mistake.content[0].text);
   assert.match(stderr, /File "<path>".*https:\/\/a\.example\/b.*: '\/mnt\/data\/b\.txt'/s);
+} else if (scenario === "notebook") {
+  const shown = await call("notebook", {
+    script: "import pandas as pd, matplotlib.pyplot as plt\ndf = pd.DataFrame({'a': [1, 2]})\ndf.plot()\nplt.show()\ndf.head()",
+  });
+  assert.deepEqual(shown.content.map((part) => part.text ?? part.mimeType), ["<Figure size 640x480 with 1 Axes>", "image/png", "   a\n0  1\n1  2"]);
+  assert.equal(Buffer.from(shown.content[1].data, "base64").toString("latin1", 0, 4), "\x89PNG");
+  const mistake = await call("notebook", { script: "import pandas as pd\npd.DataFrame()['a']" });
+  const { error, stderr } = JSON.parse(mistake.content[0].text);
+  assert.deepEqual([mistake.isError, error.name, error.value, stderr], [true, "KeyError", "'a'", undefined]);
+  assert.match(error.traceback, /"\/work\/main.py", line 2.*File "<path>"/s);
 } else {
   // The test writes a line once the Pod runs, and closes stdin once the execution has ended.
   const abort = new AbortController();

@@ -122,5 +122,15 @@ func main() {
 		}
 		return
 	}
+	// "probe mount-proc COMMAND..." does for the command what a container runtime would.
+	if os.Args[1] == "mount-proc" {
+		if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+			panic(err)
+		}
+		if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
+			panic(err)
+		}
+		panic(unix.Exec(os.Args[2], os.Args[2:], os.Environ()))
+	}
 	fmt.Print(probes[os.Args[1]]())
 }
