@@ -97,12 +97,16 @@ func TestAPrestartedToolThatEndsEarlySaysWhyAndTakesNoJob(t *testing.T) {
 
 func TestAPrestartedToolThatDiesWhileItWaitsIsNoLongerReady(t *testing.T) {
 	c := startIn(t, withOwnProc(sandboxed))
-	must(t, syscall.Mkfifo(filepath.Join(c.dir, "go"), 0o666))
-	must(t, os.Chmod(filepath.Join(c.dir, "go"), 0o666))
+	must(t, syscall.Mkfifo(filepath.Join(c.dir, "go"), 0o644))
+	// Opened first, since gVisor shows a process as running while it waits to open a FIFO of the host.
+	trigger, err := os.OpenFile(filepath.Join(c.dir, "go"), os.O_RDWR, 0)
+	must(t, err)
+	defer trigger.Close()
 	if got := c.prestart(shell("(read line <go; kill $$) & read input")); !got.Ready {
 		t.Fatalf("got %+v", got)
 	}
-	must(t, os.WriteFile(filepath.Join(c.dir, "go"), []byte("\n"), 0))
+	_, err = trigger.WriteString("\n")
+	must(t, err)
 	if got := c.awaitReadiness(func(r wire.Readiness) bool { return !r.Ready }); got.Cause != wire.NotWaiting {
 		t.Errorf("got %+v", got)
 	}

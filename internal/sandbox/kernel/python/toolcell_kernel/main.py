@@ -74,7 +74,7 @@ def _run(
     except SystemExit as leaving:
         ending.expect(leaving.code)
         raise
-    except BaseException as error:  # noqa: BLE001
+    except BaseException as error:
         description = errors.report(error)
         if os.getpid() == process:
             channel.send({"error": description})
