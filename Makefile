@@ -157,8 +157,8 @@ test-nodes: vm-up ## Run the tests that need a second node, cgroup v2 or gVisor
 	@$(CLUSTER) vm down
 
 .PHONY: bench
-bench: vm-down up ## Measure the latency and throughput of calls, beside a bare Pod
-	$(ON_CLUSTER) go test -run='^$$' -bench=Calls -benchtime=1x -timeout=30m ./test/bench $(TESTFLAGS)
+bench: vm-down up ## Measure the latency and throughput of calls, beside a bare Pod and with a kernel
+	$(ON_CLUSTER) go test -run='^$$' -bench=Calls -benchtime=1x -timeout=45m ./test/bench $(TESTFLAGS)
 
 .PHONY: bench-scale
 bench-scale: bin/envtest ## Measure the manager with thousands of stored executions

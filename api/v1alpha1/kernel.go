@@ -57,7 +57,7 @@ type CellError struct {
 	// Value is its message.
 	// +optional
 	Value string `json:"value,omitempty"`
-	// Traceback is what Python prints for it, which is at the end of stderr too. The middle of a long one is left out.
+	// Traceback is what Python prints for it, which is on stderr too. The middle of a long one is left out.
 	// +optional
 	Traceback string `json:"traceback,omitempty"`
 }

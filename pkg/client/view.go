@@ -66,7 +66,7 @@ func WithStderrOf(tool *v1alpha1.Tool, maxBytes int) ViewOption {
 		}
 		stderr := r.Status.Stderr
 		if e := r.Status.Error; e != nil {
-			stderr = strings.TrimSuffix(stderr, e.Traceback) // The view has that already.
+			stderr = strings.Replace(stderr, e.Traceback, "", 1) // The view has that already.
 		}
 		v.Stderr = newScrubber(r).tail(stderr, maxBytes)
 	}

@@ -34,6 +34,7 @@ df = pd.read_csv(sys.argv[1])
 display(input())
 df.plot(figsize=(3, 2)); plt.show(); plt.savefig("saved.png")
 plt.figure(figsize=(8, 2)); plt.bar(df.a, df.b)
+display(plt.gcf())
 plt.figure()
 df.head()`
 
@@ -140,6 +141,18 @@ func TestAThousandFiguresAreCounted(t *testing.T) {
 	s := execution.Status
 	harness.Expect(t, execution).Completed().That(len(s.Displays)+int(s.DisplaysOmitted) == 1001 && len(s.Displays) <= 101, "1001 displays, listed or counted").
 		That(s.Displays[0].Kept() && s.Displays[0].MediaType == "image/png" && s.Displays[len(s.Displays)-1].Text == "42", "the first figure, and the result")
+}
+
+func TestALargeFigureDoesNotCostALaterOne(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t, restricted)
+	tool := harness.PythonTool().Kernel("this", "matplotlib.pyplot").Limits(v1alpha1.Limits{CPU: "1", Output: "1Mi"}).Timeout(200)
+	// Python then buffers its streams, and what the preload printed could reach the call's.
+	tool.Spec.Sandbox.Command = []string{"python3", "-I"}
+	const cell = "import numpy, matplotlib.pyplot as plt\nfor _ in 'ab': plt.figure(figsize=(6, 6)); plt.imshow(numpy.random.rand(450, 450, 3)); plt.show()\nplt.plot([1, 2]);"
+	execution := ns.Run(t, harness.Call(ns.CreateTool(t, tool)).Script(cell))
+	d := execution.Status.Displays
+	harness.Expect(t, execution).Completed().Stdout("").That(len(d) == 3 && d[0].Kept() && !d[1].Kept() && d[2].Size > 0 && d[2].Kept(), "all but the second figure")
 }
 
 func TestAPreloadCostsTheCallNothingButMemory(t *testing.T) {

@@ -571,7 +571,7 @@ spec:
                     type: string
                   traceback:
                     description: Traceback is what Python prints for it, which is
-                      at the end of stderr too. The middle of a long one is left out.
+                      on stderr too. The middle of a long one is left out.
                     type: string
                   value:
                     description: Value is its message.

@@ -3,7 +3,6 @@ package result
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -43,12 +42,14 @@ func (c cell) keep(s *Status, limit int) (used int) {
 		used = len(value) + len(traceback)
 	}
 
-	// A long text leaves room for the images, unless there are none.
-	forms := 0
+	// Long texts leave up to three quarters of the room to the images.
+	imageBytes := 0
 	for _, d := range c.displays {
-		forms += len(d.Data)
+		if d.IsImage() {
+			imageBytes += len(d.Data)
+		}
 	}
-	textRoom := max((limit-used)/4, limit-used-forms)
+	textRoom := max((limit-used)/4, limit-used-imageBytes)
 	kept := slices.Clone(c.displays)
 	for n, i := range c.order(func(d wire.Display) int { return len(d.Text) }) {
 		// Shortest first, so that each passes on what it does not need of an equal share.
@@ -73,7 +74,7 @@ func (c cell) keep(s *Status, limit int) (used int) {
 // formRank puts images first, since the text says most of what another form does. Among them, the result leads.
 func formRank(d wire.Display) int {
 	switch {
-	case !strings.HasPrefix(d.MediaType, "image/"):
+	case !d.IsImage():
 		return 2
 	case !d.Result:
 		return 1

@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -33,6 +34,9 @@ type Display struct {
 
 // Bytes is what the display takes of the limit on output.
 func (d Display) Bytes() int64 { return int64(len(d.Text) + len(d.Data)) }
+
+// IsImage says whether its richer form is an image.
+func (d Display) IsImage() bool { return strings.HasPrefix(d.MediaType, "image/") }
 
 // Within returns the display with at most room bytes, and with nothing in it that contradicts the rest. The text comes first.
 func (d Display) Within(room int64) Display {

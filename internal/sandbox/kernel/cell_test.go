@@ -69,7 +69,11 @@ func TestWhatACellShows(t *testing.T) {
 		"an open file, flushed though the names form a cycle": {
 			call: call{script: "import sys\ndef f(): pass\nclass A:\n    def __del__(self): pass\na = A(); out = open(1, 'w', closefd=False); out.write('kept');"}, stdout: "kept",
 		},
-		"top-level await": {call: call{script: "import asyncio\nasync def f(): return 42\nx = await f()\nawait asyncio.gather(f(), f())"}, displays: []string{"=> [42, 42]"}},
+		"a warning that is blamed on the driver": {
+			call: call{script: shows("def __repr__(self): __import__('warnings').warn('odd', stacklevel=2); return 'A'")}, displays: []string{"=> A"}, stderrHas: "UserWarning: odd\n",
+		},
+		"a command after a buffered print": {call: call{script: "import sys\nsys.stdout = open(1, 'w', closefd=False); print('a')\n!echo b"}, stdout: "a\nb\n"},
+		"top-level await":                  {call: call{script: "import asyncio\nasync def f(): return 42\nx = await f()\nawait asyncio.gather(f(), f())"}, displays: []string{"=> [42, 42]"}},
 		"commands": {
 			call:   call{script: "!echo \"it's\" '(' {x} \\\n  more\nfor _ in 'ab':\n    !echo $A; exit 3\nprint('''\n!text''', (7\n%4))\n!echo 'x=42' >made.py\nimport made\nmade.x", env: []string{"A=a"}},
 			stdout: "it's ( {x} more\na\na\n\n!text 3\n", displays: []string{"=> 42"},
@@ -88,7 +92,7 @@ func TestWhatACellShows(t *testing.T) {
 		for name, c := range cases {
 			t.Run(name, func(t *testing.T) {
 				o := runInKernel(t, python, c.call)
-				if o.Ending != "exit status 0" || o.err != nil || o.Stdout != c.stdout || !strings.Contains(o.stderr, c.stderrHas) {
+				if o.Ending != "exit status 0" || o.err != nil || o.Stdout != c.stdout || !strings.Contains(o.stderr, c.stderrHas) || strings.Contains(o.stderr, "toolcell_kernel") {
 					t.Errorf("got %s, stdout %q, stderr %q", o.Ending, o.Stdout, o.stderr)
 				}
 				if diff := cmp.Diff(c.displays, o.summary()); diff != "" {
@@ -159,7 +163,12 @@ func TestHugeAndManyDisplaysAreBounded(t *testing.T) {
 			}
 		}
 
-		o := runInKernel(t, python, call{script: "for n in range(1000): display(n)\n'last'"})
+		o := runInKernel(t, python, call{script: "display('x' * 2_000_000)\ndisplay({'text/plain': 'plot', 'image/png': b'png'}, raw=True)"})
+		if got := o.summary(); len(got) != 2 || got[1] != "plot | image/png 3 png" {
+			t.Errorf("after a long text, got %.100q", got)
+		}
+
+		o = runInKernel(t, python, call{script: "for n in range(1000): display(n)\n'last'"})
 		if got := o.summary(); o.shown != 1001 || len(got) != 101 || got[99] != "99" || got[100] != "=> 'last'" {
 			t.Errorf("of %d displays, got %q", o.shown, got)
 		}

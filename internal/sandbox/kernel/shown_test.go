@@ -33,7 +33,7 @@ func FuzzNoDriverGetsPastTheLimits(f *testing.F) {
 		}
 		var end wire.End
 		shown.Finish(&end)
-		if displays > wire.MaxDisplays+1 || errors > 1 || sent > 2*int64(limit) || end.Displays < displays {
+		if displays > wire.MaxDisplays+1 || errors > 1 || sent > 3*int64(limit)+wire.MaxDisplays<<10 || end.Displays < displays {
 			t.Errorf("%d displays of %d bytes and %d errors were sent, and %d displays counted", displays, sent, errors, end.Displays)
 		}
 	})

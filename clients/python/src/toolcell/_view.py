@@ -90,7 +90,8 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, 
     stderr, error = "", cell_error(status)
     if stderr_tail > 0 and not _hides_stderr(status, tool):
         # The view has the traceback already.
-        stderr = _tail(scrubber, status.get("stderr", "").removesuffix(error.traceback if error else ""), stderr_tail)
+        rest = status.get("stderr", "").replace(error.traceback if error else "", "", 1)
+        stderr = _tail(scrubber, rest, stderr_tail)
     egress, message = status.get("egress", ()), status.get("message", "")
     troubled = (
         status.get("phase") != "Succeeded"

@@ -13,7 +13,7 @@ from .channel import Channel
 from .text import base64, shortened, utf8
 
 # The runner has these limits too. Keeping to them here saves the work on what it would drop.
-_MAX_DISPLAYS = 100
+_MAX_DISPLAYS, _LEAST_TEXT_BYTES = 100, 1024
 
 # The methods that Jupyter defined, with the most useful first.
 _METHODS = {
@@ -33,12 +33,21 @@ _BINARY = ("image/png", "image/jpeg", "image/gif", "application/pdf")
 Renderer = Callable[[object], Optional[dict[str, Any]]]  # noqa: UP045
 
 
+class NoRoom(Exception):
+    """A renderer raises this for a value that is not worth drawing."""
+
+
 class Displays:
     def __init__(self, channel: Channel, output_bytes: int) -> None:
         self._channel, self._output_bytes = channel, output_bytes
         self._count = 0
-        self.room = output_bytes
         self.renderers: list[Renderer] = []
+        self._renew_room()
+
+    def _renew_room(self) -> None:
+        # Images have room of their own, so that tables before them cannot use it up.
+        self._room = self._image_room = self._output_bytes
+        self.images_dropped_in_a_row = 0
 
     def display(self, *values: object, raw: bool = False, **_: object) -> None:
         """Show each value. With raw, each is a dict of its forms by media type."""
@@ -49,26 +58,43 @@ class Displays:
         if _call(value, "_ipython_display_", succeeded=True):
             return
         if is_result:
-            self.room = self._output_bytes  # It is worth more than the displays before it.
-        elif self._count >= _MAX_DISPLAYS or self.room <= 0:
+            self._renew_room()  # It is worth more than the displays before it.
+        try:
+            if self._count >= _MAX_DISPLAYS and not is_result:
+                raise NoRoom
+            bundle = value if is_bundle and isinstance(value, dict) else self._bundle(value)
+        except NoRoom:
             self._channel.send({"omitted": True})
             return
-        bundle = value if is_bundle and isinstance(value, dict) else self._bundle(value)
-        whole = str(bundle["text/plain"]) if "text/plain" in bundle else repr(value)
-        text = utf8(shortened(whole, self.room))
-        if len(text) > self.room + 100:
-            text = utf8(shortened(whole, self.room // 6))  # Its characters take several bytes each.
-        message = {"text": base64(text), "truncated": len(text) < len(whole) or text != utf8(whole), "result": is_result}
-        self._count, self.room = self._count + 1, self.room - len(text)
+        text, truncated = self._take_text(str(bundle["text/plain"]) if "text/plain" in bundle else repr(value))
+        richer_form = self._take_richer_form(value, bundle, self._output_bytes - len(text))
+        self._count += 1
+        display = {"text": base64(text), "truncated": truncated, "result": is_result, **richer_form}
+        self._channel.send({"display": display})
 
+    def _take_text(self, whole: str) -> tuple[bytes, bool]:
+        room = max(self._room, _LEAST_TEXT_BYTES)
+        kept = shortened(whole, room)
+        if len(utf8(kept)) > room + 100:
+            kept = shortened(whole, room // 6)  # Its characters take several bytes each.
+        text = utf8(kept)
+        self._room -= len(text)
+        return text, kept is not whole
+
+    def _take_richer_form(self, value: object, bundle: dict[str, Any], most: int) -> dict[str, object]:
         for media_type, method in _METHODS.items():
+            is_image = media_type.startswith("image/")
             form = bundle[media_type] if media_type in bundle else _call(value, method)
-            if size_and_data := _encode(media_type, form, self.room):
-                size, data = size_and_data
-                message.update(mediaType=media_type, size=size, data=base64(data))
-                self.room -= len(data)
-                break
-        self._channel.send({"display": message})
+            size, data = _encode(media_type, form, min(most, self._image_room if is_image else self._room))
+            if size == 0:
+                continue
+            if is_image:
+                self._image_room -= len(data)
+                self.images_dropped_in_a_row = 0 if data else self.images_dropped_in_a_row + 1
+            else:
+                self._room -= len(data)
+            return {"mediaType": media_type, "size": size, "data": base64(data)}
+        return {}
 
     def _bundle(self, value: object) -> dict[str, Any]:
         for render in self.renderers:
@@ -97,8 +123,8 @@ def _without_metadata(form: Any) -> Any:
     return form[0] if isinstance(form, tuple) and len(form) == 2 else form
 
 
-def _encode(media_type: str, form: Any, room: int) -> tuple[int, bytes] | None:
-    """Return a form's size, and its bytes if they fit. A form that is absent or of the wrong type gives None."""
+def _encode(media_type: str, form: Any, room: int) -> tuple[int, bytes]:
+    """Return a form's size, and its bytes if they fit. A form that is absent or of the wrong type has size 0."""
     form = _without_metadata(form)
     try:
         if media_type == "application/json" and isinstance(form, (dict, list)):
@@ -106,11 +132,11 @@ def _encode(media_type: str, form: Any, room: int) -> tuple[int, bytes] | None:
         if isinstance(form, str) and media_type in _BINARY:
             form = binascii.a2b_base64(form)
     except (TypeError, ValueError):
-        return None
+        return 0, b""
     if isinstance(form, str) and len(form) <= room:
         form = utf8(form)
-    if not isinstance(form, (str, bytes, bytearray)) or not form:
-        return None
+    if not isinstance(form, (str, bytes, bytearray)):
+        return 0, b""
     return len(form), bytes(form) if len(form) <= room and not isinstance(form, str) else b""
 
 

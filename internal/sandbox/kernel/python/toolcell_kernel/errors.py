@@ -6,6 +6,7 @@ import contextlib
 import os
 import sys
 import traceback
+import warnings
 from types import TracebackType
 
 from .text import shortened
@@ -13,6 +14,20 @@ from .text import shortened
 _DRIVER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # In characters. The runner has limits of its own.
 _MAX_NAME, _MAX_VALUE, _MAX_TRACEBACK = 200, 2000, 8000
+
+
+def keep_driver_out_of_warnings() -> None:
+    """A library blames a warning on its caller, which is the driver when a figure is drawn."""
+    usual = warnings.formatwarning
+
+    def formatwarning(
+        message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+    ) -> str:
+        if str(filename).startswith(_DRIVER):
+            return f"{category.__name__}: {message}\n"
+        return usual(message, category, filename, lineno, line)
+
+    warnings.formatwarning = formatwarning
 
 
 def describe(error: BaseException) -> dict[str, str]:

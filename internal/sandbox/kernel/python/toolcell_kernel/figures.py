@@ -7,8 +7,12 @@ import functools
 import io
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from .displays import Displays, warn
+from .displays import Displays, NoRoom, warn
+
+# Drawing is most of the time that a cell with hundreds of figures takes, so it stops once so many have not fitted.
+_MAX_DROPPED_IN_A_ROW = 5
 
 
 class Figures:
@@ -16,7 +20,8 @@ class Figures:
         self._displays = displays
         self._pyplot: Any = None
         self._last_shown: Any = None
-        self._smallest_png: int | None = None
+        # The hash of the PNG that each figure was last shown as.
+        self._shown_as: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 
     def take_over(self, pyplot: ModuleType) -> None:
         self._pyplot = pyplot
@@ -25,8 +30,10 @@ class Figures:
 
         @functools.wraps(pyplot.show)
         def show(*_: object, **__: object) -> None:
+            current = pyplot.gcf() if pyplot.get_fignums() else self._last_shown
             for figure in self._open():
                 self._show(figure)
+            self._last_shown = current
 
         @functools.wraps(save_current)
         def savefig(*args: object, **kwargs: object) -> object:
@@ -51,11 +58,14 @@ class Figures:
     def show_open(self, except_for: object) -> None:
         """Show what the cell left open. A figure that cannot be drawn does not fail a cell that never asked for it."""
         for figure in self._open():
-            if figure is not except_for and _has_content(figure):
-                try:
+            try:
+                if figure is not except_for and _has_content(figure) and not self._was_shown_as_it_is(figure):
                     self._displays.show(figure)
-                except Exception as error:  # noqa: BLE001
-                    warn("a figure could not be drawn", error)
+            except Exception as error:  # noqa: BLE001
+                warn("a figure could not be drawn", error)
+
+    def _was_shown_as_it_is(self, figure: Any) -> bool:
+        return figure in self._shown_as and self._shown_as[figure] == hash(_png(figure))
 
     def _open(self) -> list[Any]:
         if self._pyplot is None:
@@ -73,12 +83,10 @@ class Figures:
     def _render(self, value: object) -> dict[str, Any] | None:
         if not isinstance(value, self._pyplot.Figure):
             return None
-        # Drawing is most of the time that a cell with hundreds of figures takes.
-        if self._smallest_png is not None and self._smallest_png > self._displays.room:
-            return {"text/plain": f"{value!r}, not drawn: there is no room for more images"}
+        if self._displays.images_dropped_in_a_row >= _MAX_DROPPED_IN_A_ROW:
+            raise NoRoom
         png = _png(value)
-        if len(png) <= self._displays.room:
-            self._smallest_png = min(len(png), self._smallest_png or len(png))
+        self._shown_as[value] = hash(png)
         return {"image/png": png}
 
 

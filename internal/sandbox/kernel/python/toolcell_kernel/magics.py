@@ -9,12 +9,15 @@ import os
 import sys
 import tokenize
 
+from .text import flush_streams
+
 # The name among the builtins under which a translated line finds run_command.
 RUN_COMMAND = "__toolcell_run_command__"
 
 
 def run_command(command: str) -> None:
     """Run a line of shell. As in a notebook, the cell goes on whatever its exit code."""
+    flush_streams()
     os.system(command)
     importlib.invalidate_caches()  # It may have installed a module.
 

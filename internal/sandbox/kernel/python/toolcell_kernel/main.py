@@ -14,6 +14,7 @@ from .channel import Channel
 from .displays import Displays
 from .ending import Ending
 from .figures import Figures
+from .text import flush_streams
 
 
 def main(modules_at_start: frozenset[str]) -> None:
@@ -23,6 +24,7 @@ def main(modules_at_start: frozenset[str]) -> None:
     displays = Displays(channel, int(output_bytes))
     figures = Figures(displays)
     vars(builtins).update({"display": displays.display, magics.RUN_COMMAND: magics.run_command})
+    errors.keep_driver_out_of_warnings()
     hooks.after_import("matplotlib.pyplot", figures.take_over)
     hooks.after_import("IPython.display", lambda module: setattr(module, "display", displays.display))
 
@@ -30,6 +32,7 @@ def main(modules_at_start: frozenset[str]) -> None:
         _preload(arguments, channel)
         figures.warm_up()
         ending.set_aside_preloaded_objects()
+        flush_streams()
         channel.send({"ready": True})
         arguments = _obey(channel.receive(), channel)
     _run(arguments, script.become(arguments, modules_at_start), displays, figures, channel, ending)

@@ -1,6 +1,8 @@
-"""Bounds text on its way to the runner."""
+"""Text on its way to the runner."""
 
 import binascii
+import contextlib
+import sys
 
 
 def shortened(text: str, most: int) -> str:
@@ -8,6 +10,13 @@ def shortened(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}\n[{len(text) - most // 2 * 2} characters left out]\n{text[len(text) - most // 2 :]}"
+
+
+def flush_streams() -> None:
+    """Python buffers them if it runs with -I, which ignores PYTHONUNBUFFERED."""
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):  # The cell may have closed or replaced it.
+            stream.flush()
 
 
 def utf8(text: str) -> bytes:
