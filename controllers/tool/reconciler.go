@@ -19,11 +19,12 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/pool"
 	"github.com/toolcell/toolcell/internal/manager/queue"
 	"github.com/toolcell/toolcell/internal/manager/rules"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// shortCall is how long a Tool's status waits after a claim, so that its write competes with neither the commit nor the
+// statusDelay is how long a Tool's status waits after a claim, so that its write competes with neither the commit nor the
 // result of a short call.
-const shortCall = 100 * time.Millisecond
+const statusDelay = 100 * time.Millisecond
 
 // Reconciler reconciles Tools. All of its exported fields are required.
 type Reconciler struct {
@@ -54,6 +55,8 @@ type snapshot struct {
 	unchecked, onlyToCheck bool
 	proxyIP                string
 	members                []pool.Member
+	// prestart is the order for every Pod of the pool, or nil if the Tool needs none.
+	prestart *wire.Prestart
 }
 
 // warmReady counts the Pods that calls may take.
@@ -93,7 +96,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 		r.Pods.ForgetTool(key)
 		return time.Time{}, nil
 	}
-	if quiet := decision.LastClaim.Add(shortCall); time.Now().Before(quiet) {
+	if quiet := decision.LastClaim.Add(statusDelay); time.Now().Before(quiet) {
 		return quiet, nil
 	}
 	if status := statusOf(s, decision); !equality.Semantic.DeepEqual(status, s.tool.Status) {
@@ -134,6 +137,7 @@ func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName) (s s
 	if s.refusal = refusal; refusal == nil {
 		s.goal = pool.Goal{Settings: r.Settings, Plan: p}
 		s.goal.Size, s.overMaxWarm = from.Policies.Warm(s.tool.Spec.Warm)
+		s.prestart = p.PrestartOrder()
 		s.unchecked = p.StartsAhead() && s.tool.Status.CheckedRevision != p.Shape.Revision
 		if s.onlyToCheck = s.unchecked && s.goal.Size == 0; s.onlyToCheck {
 			s.goal.Size = 1
@@ -150,7 +154,7 @@ func (r *Reconciler) attach(s snapshot, pods []*corev1.Pod) {
 			r.Nodes.Await(pod)
 		}
 		if sandboxpod.Diagnose(pod) == nil {
-			r.Links.Follow(pod, link.Want{Seal: r.Settings.SealOrder(pod, s.proxyIP), Prestart: s.goal.Plan.PrestartOrder()})
+			r.Links.Follow(pod, link.Want{Seal: r.Settings.SealOrder(pod, s.proxyIP), Prestart: s.prestart})
 		}
 	}
 }

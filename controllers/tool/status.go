@@ -19,12 +19,17 @@ func statusOf(s snapshot, state pool.Decision) v1alpha1.ToolStatus {
 	status := *s.tool.Status.DeepCopy()
 	status.ObservedGeneration, status.WarmReady = s.tool.Generation, int32(s.warmReady(state))
 	status.Selector = sandboxpod.ToolLabel + "=" + string(s.tool.UID)
+	put := func(kind string, is metav1.ConditionStatus, reason, message string) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: is, Reason: reason, Message: result.Message(message), ObservedGeneration: s.tool.Generation,
+		})
+	}
 	set := func(kind string, unless *plan.Failure, message string) {
-		c := metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: kind, Message: message, ObservedGeneration: s.tool.Generation}
 		if unless != nil {
-			c.Status, c.Reason, c.Message = metav1.ConditionFalse, string(unless.Reason), result.Message(unless.Message)
+			put(kind, metav1.ConditionFalse, string(unless.Reason), unless.Message)
+		} else {
+			put(kind, metav1.ConditionTrue, kind, message)
 		}
-		meta.SetStatusCondition(&status.Conditions, c)
 	}
 
 	refusal := s.refusal
@@ -37,10 +42,7 @@ func statusOf(s snapshot, state pool.Decision) v1alpha1.ToolStatus {
 	}
 	if s.unchecked && state.Ready == 0 && refusal == nil {
 		checking := cmp.Or(state.Stuck, plan.Fail(v1alpha1.ReasonStarting, "waiting for a first Pod to show that the tool starts; calls need not wait for it"))
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: v1alpha1.ConditionReady, Status: metav1.ConditionUnknown, ObservedGeneration: s.tool.Generation,
-			Reason: string(checking.Reason), Message: result.Message(checking.Message),
-		})
+		put(v1alpha1.ConditionReady, metav1.ConditionUnknown, string(checking.Reason), checking.Message)
 	} else {
 		set(v1alpha1.ConditionReady, refusal, "the Tool can be called")
 	}
