@@ -22,13 +22,18 @@ func openFolder(path string) (*os.Root, error) {
 // saveFiles saves all the output files and displays that it can, and says whether that was all.
 func (a *app) saveFiles(folder *os.Root, r *client.Result) bool {
 	s := &r.Status
-	complete := s.FilesOmitted == 0 && s.DisplaysOmitted == 0
-	for i, file := range slices.Concat(s.Files, cellFiles(s)) {
-		if !file.Kept() && i >= len(s.Files) {
-			a.say("%q is not saved: its %d bytes were not kept; %s", file.Name, file.Size, r.AdviceForDisplays())
-			complete = false
-		} else if !file.Kept() {
-			a.say("%q is not saved: its %d bytes were not kept; %s", file.Name, file.Size, r.AdviceForFile(file))
+	savedFiles := a.saveEach(folder, s.Files, r.AdviceForFile)
+	savedDisplays := a.saveEach(folder, cellFiles(s), func(v1alpha1.OutputFile) string { return r.AdviceForDisplays() })
+	a.mentionOmitted(s)
+	return savedFiles && savedDisplays && s.FilesOmitted == 0 && s.DisplaysOmitted == 0
+}
+
+// saveEach says whether it saved every file. advice is for one that the result did not keep.
+func (a *app) saveEach(folder *os.Root, files []v1alpha1.OutputFile, advice func(v1alpha1.OutputFile) string) bool {
+	complete := true
+	for _, file := range files {
+		if !file.Kept() {
+			a.say("%q is not saved: its %d bytes were not kept; %s", file.Name, file.Size, advice(file))
 			complete = false
 		} else if err := saveFile(folder, file); err != nil {
 			a.say("%q is not saved: %v", file.Name, err)
@@ -37,7 +42,6 @@ func (a *app) saveFiles(folder *os.Root, r *client.Result) bool {
 			a.say("saved %s", filepath.Join(folder.Name(), file.Name))
 		}
 	}
-	a.mentionOmitted(s)
 	return complete
 }
 

@@ -86,12 +86,7 @@ func (o output) fill(s Status, limit, room int) Status {
 		return encoded <= room
 	})
 
-	bySize := make([]int, len(s.Files))
-	for i := range bySize {
-		bySize[i] = i
-	}
-	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(s.Files[a].Size, s.Files[b].Size) })
-	for _, i := range bySize {
+	for _, i := range indexesBy(s.Files, func(f v1alpha1.OutputFile) int64 { return f.Size }) {
 		data := o.files[i].Data
 		cost := len(`,"base64":""`) + base64.StdEncoding.EncodedLen(len(data))
 		if int64(len(data)) == s.Files[i].Size && used+len(data) <= limit && encoded+cost <= room {
@@ -99,6 +94,16 @@ func (o output) fill(s Status, limit, room int) Status {
 		}
 	}
 	return s
+}
+
+// indexesBy returns the indexes of the items, lowest key first. Those with one key keep their order.
+func indexesBy[T any, K cmp.Ordered](items []T, key func(T) K) []int {
+	indexes := make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(key(items[a]), key(items[b])) })
+	return indexes
 }
 
 // shareOfDisplays is half of limit, and what the streams do not need. An answer comes before them.

@@ -51,13 +51,13 @@ func (c cell) keep(s *Status, limit int) (used int) {
 	}
 	textRoom := max((limit-used)/4, limit-used-imageBytes)
 	kept := slices.Clone(c.displays)
-	for n, i := range c.order(func(d wire.Display) int { return len(d.Text) }) {
+	for n, i := range indexesBy(c.displays, func(d wire.Display) int { return len(d.Text) }) {
 		// Shortest first, so that each passes on what it does not need of an equal share.
 		kept[i].Data = nil
 		kept[i] = kept[i].Within(int64(textRoom / (len(kept) - n)))
 		used, textRoom = used+len(kept[i].Text), textRoom-len(kept[i].Text)
 	}
-	for _, i := range c.order(formRank) {
+	for _, i := range indexesBy(c.displays, formRank) {
 		if data := c.displays[i].Data; int64(len(data)) == kept[i].Size && used+len(data) <= limit {
 			kept[i].Data, used = data, used+len(data)
 		}
@@ -80,14 +80,4 @@ func formRank(d wire.Display) int {
 		return 1
 	}
 	return 0
-}
-
-// order returns the indexes of the displays, lowest key first.
-func (c cell) order(key func(wire.Display) int) []int {
-	indexes := make([]int, len(c.displays))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(key(c.displays[a]), key(c.displays[b])) })
-	return indexes
 }
