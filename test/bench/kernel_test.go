@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 	"text/tabwriter"
-	"time"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
@@ -72,17 +71,10 @@ func (s stage) inTurns(b *testing.B, n int, isRight func(*v1alpha1.ToolExecution
 		tools = append(tools, s.CreateTool(b, side.tool.Warm(1)))
 	}
 	defer s.Kubectl(b, append([]string{"delete", "tool"}, tools...)...)
-	settle := func() {
-		time.Sleep(300 * time.Millisecond)
-		for _, tool := range tools {
-			s.awaitPool(b, tool, 1)
-		}
-		time.Sleep(300 * time.Millisecond) // The policy engine has just heard of the new Pod.
-	}
 	taken = make([]samples, len(sides))
 	for round := range n + 1 {
 		for i, side := range sides {
-			settle()
+			s.settle(b, 1, tools...)
 			got, err := s.callWith(tools[i], side.call, v1alpha1.StartWarm, isRight)(b.Context())
 			if err != nil {
 				b.Fatal(err)
@@ -93,7 +85,7 @@ func (s stage) inTurns(b *testing.B, n int, isRight func(*v1alpha1.ToolExecution
 			}
 		}
 	}
-	settle()
+	s.settle(b, 1, tools...)
 	for _, tool := range tools {
 		idleMiB = append(idleMiB, s.idleMemory(b, tool))
 	}

@@ -81,14 +81,19 @@ func (s stage) warm(b *testing.B, network *v1alpha1.Network, n int) samples {
 	const size = 2
 	tool := s.tool(b, size, network)
 	defer s.Kubectl(b, "delete", "tool", tool)
-	taken := measure(b, s.call(tool, v1alpha1.StartWarm), n, func() {
-		time.Sleep(300 * time.Millisecond)
-		s.awaitPool(b, tool, size)
-		time.Sleep(300 * time.Millisecond) // The policy engine has just heard of the new Pod.
-	})
+	taken := measure(b, s.call(tool, v1alpha1.StartWarm), n, func() { s.settle(b, size, tool) })
 	s.awaitPool(b, tool, size)
 	b.ReportMetric(s.idleMemory(b, tool), "idle-runner-MiB")
 	return taken
+}
+
+// settle waits until each Tool's pool is full again, and the node is quiet.
+func (s stage) settle(b *testing.B, size int32, tools ...string) {
+	time.Sleep(300 * time.Millisecond)
+	for _, tool := range tools {
+		s.awaitPool(b, tool, size)
+	}
+	time.Sleep(300 * time.Millisecond) // The policy engine has just heard of the new Pod.
 }
 
 func (s stage) awaitPool(b *testing.B, name string, size int32) {

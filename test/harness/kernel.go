@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,11 +20,7 @@ func (ns *Namespace) InKernel(t testing.TB, b *Builder, warm int32) *Builder {
 		sandbox.Image, sandbox.Command = PythonImage, []string{"python3"}
 		b.File("cell.sh", *b.Spec.Call.Script).Script("import os, sys; os.execvp('sh', ['sh', 'cell.sh', *sys.argv[1:]])")
 	}
-	tool := interpreter(b).Kernel().Warm(warm)
-	tool.Spec.TimeoutSeconds = b.Spec.Call.TimeoutSeconds
-	call := Call(ns.CreateTool(t, tool))
-	call.Spec.Call = b.Spec.Call
-	return call
+	return ns.callThrough(t, interpreter(b).Kernel().Warm(warm), b)
 }
 
 // kernel is cold or warm for a call in a kernel.
@@ -45,7 +42,7 @@ func (e Expectation) Displays(texts ...string) Expectation {
 		}
 		got = append(got, display.Text)
 	}
-	return e.That(fmt.Sprintf("%q", got) == fmt.Sprintf("%q", texts), "the displays %q, got %s", texts, excerpt(fmt.Sprintf("%q", got)))
+	return e.That(slices.Equal(got, texts), "the displays %q, got %s", texts, excerpt(fmt.Sprintf("%q", got)))
 }
 
 // Raised checks that a cell ended on an exception of the class.

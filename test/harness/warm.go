@@ -71,11 +71,16 @@ func (ns *Namespace) cold(t testing.TB, b *Builder) (wait func() *v1alpha1.ToolE
 
 func (ns *Namespace) warm(t testing.TB, b *Builder) (wait func() *v1alpha1.ToolExecution) {
 	t.Helper()
-	tool := interpreter(b).Warm(1)
+	return ns.onceWarm(t, ns.callThrough(t, interpreter(b).Warm(1), b))
+}
+
+// callThrough creates the Tool with an inline call's timeout, and returns that call as one of the Tool.
+func (ns *Namespace) callThrough(t testing.TB, tool *ToolBuilder, b *Builder) *Builder {
+	t.Helper()
 	tool.Spec.TimeoutSeconds = b.Spec.Call.TimeoutSeconds
 	call := Call(ns.CreateTool(t, tool))
 	call.Spec.Call = *b.Spec.Call.DeepCopy()
-	return ns.onceWarm(t, call)
+	return call
 }
 
 // onceWarm makes a call of a Tool when its pool of one is full.

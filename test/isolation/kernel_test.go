@@ -2,7 +2,6 @@ package isolation
 
 import (
 	"fmt"
-	"net"
 	"slices"
 	"testing"
 
@@ -24,8 +23,7 @@ func TestAPreloadIsSealedFirstAndHasNoGrant(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
 	neighbour := ns.Neighbour(t)
-	ip, _, _ := net.SplitHostPort(neighbour.Address)
-	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{neighbour.Address}, PrivateCIDRs: []string{ip + "/32"}}})
+	grantNeighbour(t, ns, neighbour)
 	module := fmt.Sprintf(fetching, neighbour.Address)
 	tool := ns.Preloading(t, harness.PythonTool().Warm(1), module)
 	tool.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{neighbour.Address}}

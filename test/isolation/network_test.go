@@ -32,12 +32,19 @@ func TestNeighbourCannotBeReachedFromTheStart(t *testing.T) {
 	}
 }
 
+// grantNeighbour lets the namespace's tools ask the proxy for the neighbour, and returns its IP.
+func grantNeighbour(t *testing.T, ns *harness.Namespace, neighbour *harness.Neighbour) string {
+	t.Helper()
+	ip, _, _ := net.SplitHostPort(neighbour.Address)
+	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{neighbour.Address}, PrivateCIDRs: []string{ip + "/32"}}})
+	return ip
+}
+
 func TestWarmToolReachesItsHostOnlyThroughTheProxy(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
 	neighbour := ns.Neighbour(t)
-	ip, _, _ := net.SplitHostPort(neighbour.Address)
-	ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Hosts: []string{neighbour.Address}, PrivateCIDRs: []string{ip + "/32"}}})
+	ip := grantNeighbour(t, ns, neighbour)
 	direct := "nc -w 5 " + ip + " 8080 -e true && echo reached || echo blocked\n"
 
 	wait := ns.ColdAndWarm(t, harness.Shell(direct+"wget -qO- http://"+neighbour.Address).Allow(neighbour.Address))
