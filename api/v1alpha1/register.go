@@ -13,6 +13,7 @@ var GroupVersion = schema.GroupVersion{Group: "toolcell.dev", Version: "v1alpha1
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ToolExecution{}, &ToolExecutionList{},
+		&ToolSession{}, &ToolSessionList{},
 		&Tool{}, &ToolList{},
 		&ToolPolicy{}, &ToolPolicyList{},
 	)

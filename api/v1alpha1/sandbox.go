@@ -26,6 +26,14 @@ type Sandbox struct {
 	// +optional
 	Limits *Limits `json:"limits,omitempty"`
 
+	// ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+	// empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=255
+	// +listType=atomic
+	// +optional
+	ScratchPaths []string `json:"scratchPaths,omitempty"`
+
 	// Network opens the network as far as it says. Without it the tool can create no IP socket at all.
 	// With it, even empty, the tool has loopback, and the hosts that it lists through the egress proxy.
 	// +optional

@@ -57,6 +57,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.env) || self.env.all(e, !has(e.valueFrom)) || (self.type == 'Function' && has(self.inputSchema))",message="secretKeyRef needs a Function with an inputSchema; any other Tool would show the Secret to its caller's code",fieldPath=".env"
 // +kubebuilder:validation:XValidation:rule="!has(self.kernel) || self.type == 'Interpreter'",message="only an Interpreter has a kernel; set type: Interpreter, or give a Function prestart: true",fieldPath=".kernel"
 // +kubebuilder:validation:XValidation:rule="!has(self.prestart) || !self.prestart || self.type == 'Function'",message="only a Function can be prestarted, since an Interpreter's code comes with each call; give it a kernel",fieldPath=".prestart"
+// +kubebuilder:validation:XValidation:rule="!has(self.sessions) || self.type == 'Interpreter'",message="only an Interpreter has sessions; set type: Interpreter",fieldPath=".sessions"
 type ToolSpec struct {
 	// Description tells a model what the tool does, and when to use it.
 	// +kubebuilder:validation:MaxLength=8192
@@ -87,6 +88,11 @@ type ToolSpec struct {
 	// +optional
 	Prestart bool `json:"prestart,omitempty"`
 
+	// Sessions, in an Interpreter, lets callers open ToolSessions, which keep one Pod for many calls. Even empty, it
+	// allows them. A call that names no session still gets a fresh Pod.
+	// +optional
+	Sessions *Sessions `json:"sessions,omitempty"`
+
 	// Env sets environment variables for every call. Nothing in a value is expanded.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=map
@@ -114,7 +120,7 @@ type ToolSpec struct {
 	// +optional
 	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
 
-	// Warm is how many started Pods to keep ready. Each serves one call, and holds its full memory request while it waits.
+	// Warm is how many started Pods to keep ready. Each serves one call or session, and holds its full memory request while it waits.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	// +kubebuilder:default=0

@@ -38,6 +38,10 @@ type ToolExecutionStatus struct {
 	// +optional
 	StdoutBase64 []byte `json:"stdoutBase64,omitempty"`
 
+	// StdoutTail is, while the tool runs, the most recent of what stdout holds beyond that beginning.
+	// +optional
+	StdoutTail *Tail `json:"stdoutTail,omitempty"`
+
 	// Stderr is what was kept of the tool's standard error, as text. While the tool runs, it holds the beginning.
 	// +optional
 	Stderr string `json:"stderr,omitempty"`
@@ -54,6 +58,10 @@ type ToolExecutionStatus struct {
 	// +optional
 	StderrBase64 []byte `json:"stderrBase64,omitempty"`
 
+	// StderrTail is, while the tool runs, the most recent of what stderr holds beyond that beginning.
+	// +optional
+	StderrTail *Tail `json:"stderrTail,omitempty"`
+
 	// Displays are what a kernel's cell showed, in order, with the value of its last expression last. At most 100
 	// are listed.
 	// +listType=atomic
@@ -65,6 +73,19 @@ type ToolExecutionStatus struct {
 	// Error is the exception that ended a kernel's cell.
 	// +optional
 	Error *CellError `json:"error,omitempty"`
+
+	// KernelRestarted says that the session's kernel died or had to be killed, during this call or since the cell before.
+	// Its variables are gone, and its files are not. The message says when it happened.
+	// +optional
+	KernelRestarted bool `json:"kernelRestarted,omitempty"`
+
+	// SessionEnded says that the call's session was absent, had ended, or ended during the call. Its state is gone.
+	// +optional
+	SessionEnded bool `json:"sessionEnded,omitempty"`
+
+	// Sequence orders the calls of one session that were created in the same second. It grows, with gaps.
+	// +optional
+	Sequence int64 `json:"sequence,omitempty"`
 
 	// Files are the output files, by name. At most 100 are listed.
 	// +listType=atomic
@@ -113,6 +134,22 @@ type ToolExecutionStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
+// Tail is recent output of a tool that still runs. A follower that has read less than Offset has missed the difference.
+type Tail struct {
+	// Offset counts the bytes of the stream that come before these.
+	Offset int64 `json:"offset"`
+
+	// Text is at most 16 KiB of the stream.
+	Text string `json:"text"`
+
+	// Base64 is the exact bytes. It is set only when they had to be altered to be text.
+	// +optional
+	Base64 []byte `json:"base64,omitempty"`
+}
+
+// Exact returns the bytes, unaltered.
+func (t *Tail) Exact() []byte { return exact(t.Text, t.Base64) }
+
 // OutputFile is a file that the tool left in its working directory.
 type OutputFile struct {
 	// Name is the path below the working directory.
@@ -158,10 +195,10 @@ type Usage struct {
 	// DurationMillis is the time from the tool's start to its end. With a kernel or prestart, this and cpuMillis
 	// count from the call's arrival.
 	DurationMillis int64 `json:"durationMillis"`
-	// CPUMillis is the CPU time of the tool and its descendants.
+	// CPUMillis is the CPU time of the tool and its descendants. In a session, it is that of all that ran during the call.
 	CPUMillis int64 `json:"cpuMillis"`
 	// PeakMemoryBytes is the most memory that the container held, scratch files included. gVisor does not tell it,
-	// so there it is absent unless the limit was reached.
+	// so there it is absent unless the limit was reached. In a session, it is the most since the Pod started.
 	// +optional
 	PeakMemoryBytes int64 `json:"peakMemoryBytes,omitempty"`
 	// Incomplete says that the whole container was killed for its memory. The tool then took at least these times,
@@ -172,7 +209,7 @@ type Usage struct {
 
 // Receipt records where, and under which terms, a call ran.
 type Receipt struct {
-	// PodName is the Pod that served this execution, and no other.
+	// PodName is the Pod that served this execution or its session, and no other.
 	PodName string `json:"podName"`
 	// PodUID is that Pod's UID.
 	PodUID string `json:"podUID"`
@@ -198,8 +235,16 @@ type Receipt struct {
 	// RuntimeClassName is the Pod's runtime class.
 	// +optional
 	RuntimeClassName string `json:"runtimeClassName,omitempty"`
-	// Start is Warm if the Pod came from the Tool's pool, and otherwise Cold.
+	// Start is Warm if the Pod came from the Tool's pool, and otherwise Cold. For a call in a session it is Session.
 	Start Start `json:"start"`
+
+	// SessionUID is the session that the call shared its Pod with.
+	// +optional
+	SessionUID string `json:"sessionUID,omitempty"`
+
+	// Keep is what that session kept between its calls.
+	// +optional
+	Keep Keep `json:"keep,omitempty"`
 	// Network is SocketsDenied for a tool without IP sockets, and PolicyVerified for one whose
 	// NetworkPolicy was seen to hold.
 	Network Isolation `json:"network"`

@@ -6,14 +6,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else,
-// and writes the result to its status.
+// ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else or
+// in the session that it names, and writes the result to its status.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=tex,categories=toolcell
 // +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:selectablefield:JSONPath=`.spec.toolRef.name`
+// +kubebuilder:selectablefield:JSONPath=`.spec.sessionRef.name`
 // +kubebuilder:printcolumn:name="Tool",type=string,JSONPath=`.spec.toolRef.name`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
@@ -21,6 +22,7 @@ import (
 // +kubebuilder:printcolumn:name="Millis",type=integer,JSONPath=`.status.usage.durationMillis`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Start",type=string,JSONPath=`.status.receipt.start`,priority=1
+// +kubebuilder:printcolumn:name="Session",type=string,JSONPath=`.spec.sessionRef.name`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
 type ToolExecution struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -51,11 +53,18 @@ type ToolExecutionList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.toolRef) != has(self.sandbox)",message="set exactly one of toolRef and sandbox"
 // +kubebuilder:validation:XValidation:rule="has(self.toolRef) == has(oldSelf.toolRef)",message="toolRef and sandbox cannot change; create another ToolExecution"
 // +kubebuilder:validation:XValidation:rule="!(has(oldSelf.cancel) && oldSelf.cancel) || (has(self.cancel) && self.cancel)",message="a cancellation cannot be undone; create another ToolExecution",fieldPath=".cancel"
+// +kubebuilder:validation:XValidation:rule="has(self.sessionRef) == has(oldSelf.sessionRef)",message="sessionRef cannot change; create another ToolExecution"
+// +kubebuilder:validation:XValidation:rule="!has(self.sessionRef) || has(self.toolRef)",message="a call in a session needs toolRef, with the session's Tool",fieldPath=".sessionRef"
 type ToolExecutionSpec struct {
 	// ToolRef names a Tool in this namespace. Set either this or sandbox.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
 	// +optional
 	ToolRef *ToolReference `json:"toolRef,omitempty"`
+
+	// SessionRef names a ToolSession of that Tool, in which the call runs. Without it the call gets a fresh Pod.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
+	// +optional
+	SessionRef *SessionReference `json:"sessionRef,omitempty"`
 
 	// Sandbox describes the tool in place. Set either this or toolRef.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change; create another ToolExecution"
@@ -68,7 +77,7 @@ type ToolExecutionSpec struct {
 
 	// Call is what this execution brings. Its script, arguments, input, environment and files may total 192 KiB.
 	// +kubebuilder:default={}
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf || (self != self && oldSelf != oldSelf && [dyn(self.?script), dyn(self.?args), dyn(self.?stdin), dyn(self.?files), dyn(self.?filesFrom), dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds), dyn(self.?startTimeoutSeconds), dyn(self.?queueTimeoutSeconds)] == [dyn(oldSelf.?script), dyn(oldSelf.?args), dyn(oldSelf.?stdin), dyn(oldSelf.?files), dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs), dyn(oldSelf.?env), dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds), dyn(oldSelf.?queueTimeoutSeconds)])",message="cannot change; create another ToolExecution"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || (self != self && oldSelf != oldSelf && [dyn(self.?script), dyn(self.?command), dyn(self.?workingDir), dyn(self.?args), dyn(self.?stdin), dyn(self.?files), dyn(self.?filesFrom), dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds), dyn(self.?startTimeoutSeconds), dyn(self.?queueTimeoutSeconds)] == [dyn(oldSelf.?script), dyn(oldSelf.?command), dyn(oldSelf.?workingDir), dyn(oldSelf.?args), dyn(oldSelf.?stdin), dyn(oldSelf.?files), dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs), dyn(oldSelf.?env), dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds), dyn(oldSelf.?queueTimeoutSeconds)])",message="cannot change; create another ToolExecution"
 	// +optional
 	Call Call `json:"call"`
 
@@ -105,6 +114,21 @@ type Call struct {
 	// +kubebuilder:validation:MaxLength=196608
 	// +optional
 	Script *string `json:"script,omitempty"`
+
+	// Command, in a session, is a program and its arguments, to run in place of the Tool's command and a script. No
+	// shell reads it. With keep: Everything it runs at once, beside any script.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=131071
+	// +listType=atomic
+	// +optional
+	Command []string `json:"command,omitzero"`
+
+	// WorkingDir, in a session, is the working directory of this call: a folder that exists, absolute or below /work.
+	// Its script, files and outputs are there too. Default: /work.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	WorkingDir string `json:"workingDir,omitempty"`
 
 	// Args follow the command and the script. No shell reads them.
 	// +kubebuilder:validation:MaxItems=1024
@@ -168,7 +192,8 @@ type Call struct {
 	// +optional
 	StartTimeoutSeconds *int32 `json:"startTimeoutSeconds,omitempty"`
 
-	// QueueTimeoutSeconds bounds the wait in the queue, and for the executions in filesFrom. Default: 3600.
+	// QueueTimeoutSeconds bounds the wait in the queue, for the executions in filesFrom, and for its session and its
+	// turn there. Default: 3600.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=604800
 	// +optional

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ToolPolicy bounds the executions and Tools of the namespaces that it selects. Every policy that selects a
+// ToolPolicy bounds the executions, sessions and Tools of the namespaces that it selects. Every policy that selects a
 // namespace must pass.
 //
 // +kubebuilder:object:root=true
@@ -100,6 +100,18 @@ type ToolPolicySpec struct {
 	// +kubebuilder:validation:Maximum=1000000
 	// +optional
 	MaxConcurrent *int32 `json:"maxConcurrent,omitempty"`
+
+	// MaxSessions is how many sessions of each namespace may hold a Pod at once. The rest queue, oldest first, and 0
+	// refuses all. Neither sessions nor their calls count against maxConcurrent.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	MaxSessions *int32 `json:"maxSessions,omitempty"`
+
+	// MaxSessionSeconds is the longest that a session may last. Lowering it shortens those that are open.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxSessionSeconds *int32 `json:"maxSessionSeconds,omitempty"`
 }
 
 // EgressGrant is how far sandboxes may reach. Where several policies have one, each must pass.

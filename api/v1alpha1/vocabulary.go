@@ -57,6 +57,21 @@ const (
 	ReasonPrestartFailed     Reason = "PrestartFailed"
 )
 
+// Reasons of a call whose session is not there for it. With SessionEnded, the Started condition says whether it had begun.
+const (
+	ReasonSessionNotFound Reason = "SessionNotFound"
+	ReasonSessionEnded    Reason = "SessionEnded"
+)
+
+// Reasons of a session. It also waits, fails to start and loses its Pod for the reasons that an execution does.
+const (
+	ReasonReady       Reason = "Ready"
+	ReasonClosed      Reason = "Closed"
+	ReasonIdle        Reason = "Idle"
+	ReasonExpired     Reason = "Expired"
+	ReasonResetFailed Reason = "ResetFailed"
+)
+
 // ReasonRunnerUnreachable, in a Tool's conditions, means that the manager cannot attach to a warm Pod that runs.
 const ReasonRunnerUnreachable Reason = "RunnerUnreachable"
 
@@ -75,8 +90,9 @@ type Start string
 
 // The kinds of start.
 const (
-	StartCold Start = "Cold"
-	StartWarm Start = "Warm"
+	StartCold    Start = "Cold"
+	StartWarm    Start = "Warm"
+	StartSession Start = "Session"
 )
 
 // Isolation says how a tool's network was known to be closed.

@@ -98,6 +98,10 @@ func TestWhatRunsCannotChange(t *testing.T) {
 		{"a CPU that was left out", withLimits("memory: 64Mi"), "sandbox: {limits: {cpu: 4}}"},
 		{"a network that was left out", sandbox, "sandbox: {network: {}}"},
 		{"the Tool", toolRef, "toolRef: {name: b}"},
+		{"the session", toolRef + ", sessionRef: {name: a}", "sessionRef: {name: b}"},
+		{"the session, by removal", toolRef + ", sessionRef: {name: a}", "sessionRef: null"},
+		{"a session that was left out", toolRef, "sessionRef: {name: a}"},
+		{"the command", toolRef + ", call: {command: [a]}", "call: {command: [b]}"},
 		{"a Tool, for a sandbox", toolRef, "toolRef: null, " + sandbox},
 		{"a sandbox, for a Tool", sandbox, "sandbox: null, " + toolRef},
 	} {

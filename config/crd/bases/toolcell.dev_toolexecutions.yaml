@@ -41,6 +41,10 @@ spec:
       name: Start
       priority: 1
       type: string
+    - jsonPath: .spec.sessionRef.name
+      name: Session
+      priority: 1
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -49,8 +53,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else,
-          and writes the result to its status.
+          ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else or
+          in the session that it names, and writes the result to its status.
         properties:
           apiVersion:
             description: |-
@@ -85,6 +89,17 @@ spec:
                       maxLength: 131071
                       type: string
                     maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  command:
+                    description: |-
+                      Command, in a session, is a program and its arguments, to run in place of the Tool's command and a script. No
+                      shell reads it. With keep: Everything it runs at once, beside any script.
+                    items:
+                      maxLength: 131071
+                      type: string
+                    maxItems: 1024
+                    minItems: 1
                     type: array
                     x-kubernetes-list-type: atomic
                   env:
@@ -183,8 +198,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   queueTimeoutSeconds:
-                    description: 'QueueTimeoutSeconds bounds the wait in the queue,
-                      and for the executions in filesFrom. Default: 3600.'
+                    description: |-
+                      QueueTimeoutSeconds bounds the wait in the queue, for the executions in filesFrom, and for its session and its
+                      turn there. Default: 3600.
                     format: int32
                     maximum: 604800
                     minimum: 1
@@ -214,17 +230,25 @@ spec:
                     maximum: 86400
                     minimum: 1
                     type: integer
+                  workingDir:
+                    description: |-
+                      WorkingDir, in a session, is the working directory of this call: a folder that exists, absolute or below /work.
+                      Its script, files and outputs are there too. Default: /work.
+                    maxLength: 1024
+                    type: string
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: cannot change; create another ToolExecution
                   rule: self == oldSelf || (self != self && oldSelf != oldSelf &&
-                    [dyn(self.?script), dyn(self.?args), dyn(self.?stdin), dyn(self.?files),
-                    dyn(self.?filesFrom), dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds),
+                    [dyn(self.?script), dyn(self.?command), dyn(self.?workingDir),
+                    dyn(self.?args), dyn(self.?stdin), dyn(self.?files), dyn(self.?filesFrom),
+                    dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds),
                     dyn(self.?startTimeoutSeconds), dyn(self.?queueTimeoutSeconds)]
-                    == [dyn(oldSelf.?script), dyn(oldSelf.?args), dyn(oldSelf.?stdin),
-                    dyn(oldSelf.?files), dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs),
-                    dyn(oldSelf.?env), dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds),
+                    == [dyn(oldSelf.?script), dyn(oldSelf.?command), dyn(oldSelf.?workingDir),
+                    dyn(oldSelf.?args), dyn(oldSelf.?stdin), dyn(oldSelf.?files),
+                    dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs), dyn(oldSelf.?env),
+                    dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds),
                     dyn(oldSelf.?queueTimeoutSeconds)])
                 - message: script, stdin and files may total 192 KiB; put large data
                     in the image or in a Tool's data volume
@@ -358,6 +382,16 @@ spec:
                       as gVisor or Kata Containers.
                     maxLength: 253
                     type: string
+                  scratchPaths:
+                    description: |-
+                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+                      empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
+                    items:
+                      maxLength: 255
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   scriptName:
                     description: |-
                       ScriptName is the file in the working directory that the script is saved as. Default: script.
@@ -368,6 +402,26 @@ spec:
                 required:
                 - command
                 - image
+                type: object
+                x-kubernetes-validations:
+                - message: cannot change; create another ToolExecution
+                  rule: self == oldSelf
+              sessionRef:
+                description: SessionRef names a ToolSession of that Tool, in which
+                  the call runs. Without it the call gets a fresh Pod.
+                properties:
+                  name:
+                    description: Name is the session's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: UID, if set, must be the session's, so that the call
+                      cannot run in a later session of that name.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
                 type: object
                 x-kubernetes-validations:
                 - message: cannot change; create another ToolExecution
@@ -404,6 +458,11 @@ spec:
               message: a cancellation cannot be undone; create another ToolExecution
               rule: '!(has(oldSelf.cancel) && oldSelf.cancel) || (has(self.cancel)
                 && self.cancel)'
+            - message: sessionRef cannot change; create another ToolExecution
+              rule: has(self.sessionRef) == has(oldSelf.sessionRef)
+            - fieldPath: .sessionRef
+              message: a call in a session needs toolRef, with the session's Tool
+              rule: '!has(self.sessionRef) || has(self.toolRef)'
           status:
             description: Status holds the progress, and then the result.
             properties:
@@ -626,6 +685,11 @@ spec:
                 description: FilesOmitted counts the output files that are not listed.
                 format: int64
                 type: integer
+              kernelRestarted:
+                description: |-
+                  KernelRestarted says that the session's kernel died or had to be killed, during this call or since the cell before.
+                  Its variables are gone, and its files are not. The message says when it happened.
+                type: boolean
               message:
                 description: Message gives the cause, and what to change.
                 type: string
@@ -660,6 +724,9 @@ spec:
                   inputSHA256:
                     description: InputSHA256 is the hash of spec.call as canonical
                       JSON (RFC 8785).
+                    type: string
+                  keep:
+                    description: Keep is what that session kept between its calls.
                     type: string
                   kubeletCheckWaived:
                     description: KubeletCheckWaived says that the seal check left
@@ -731,8 +798,8 @@ spec:
                       call, inherited files, the sandbox and the Tool''s code.'
                     type: string
                   podName:
-                    description: PodName is the Pod that served this execution, and
-                      no other.
+                    description: PodName is the Pod that served this execution or
+                      its session, and no other.
                     type: string
                   podUID:
                     description: PodUID is that Pod's UID.
@@ -744,9 +811,13 @@ spec:
                   runtimeClassName:
                     description: RuntimeClassName is the Pod's runtime class.
                     type: string
+                  sessionUID:
+                    description: SessionUID is the session that the call shared its
+                      Pod with.
+                    type: string
                   start:
                     description: Start is Warm if the Pod came from the Tool's pool,
-                      and otherwise Cold.
+                      and otherwise Cold. For a call in a session it is Session.
                     type: string
                   timeoutSeconds:
                     description: TimeoutSeconds is the timeout that was in force.
@@ -770,6 +841,15 @@ spec:
                 - start
                 - timeoutSeconds
                 type: object
+              sequence:
+                description: Sequence orders the calls of one session that were created
+                  in the same second. It grows, with gaps.
+                format: int64
+                type: integer
+              sessionEnded:
+                description: SessionEnded says that the call's session was absent,
+                  had ended, or ended during the call. Its state is gone.
+                type: boolean
               startTime:
                 description: StartTime is when the call was handed to its Pod.
                 format: date-time
@@ -793,6 +873,27 @@ spec:
                   bytes come before the cut.
                 format: int64
                 type: integer
+              stderrTail:
+                description: StderrTail is, while the tool runs, the most recent of
+                  what stderr holds beyond that beginning.
+                properties:
+                  base64:
+                    description: Base64 is the exact bytes. It is set only when they
+                      had to be altered to be text.
+                    format: byte
+                    type: string
+                  offset:
+                    description: Offset counts the bytes of the stream that come before
+                      these.
+                    format: int64
+                    type: integer
+                  text:
+                    description: Text is at most 16 KiB of the stream.
+                    type: string
+                required:
+                - offset
+                - text
+                type: object
               stderrTruncated:
                 description: StderrTruncated says that only the head and the tail
                   were kept.
@@ -816,6 +917,27 @@ spec:
                   bytes come before the cut.
                 format: int64
                 type: integer
+              stdoutTail:
+                description: StdoutTail is, while the tool runs, the most recent of
+                  what stdout holds beyond that beginning.
+                properties:
+                  base64:
+                    description: Base64 is the exact bytes. It is set only when they
+                      had to be altered to be text.
+                    format: byte
+                    type: string
+                  offset:
+                    description: Offset counts the bytes of the stream that come before
+                      these.
+                    format: int64
+                    type: integer
+                  text:
+                    description: Text is at most 16 KiB of the stream.
+                    type: string
+                required:
+                - offset
+                - text
+                type: object
               stdoutTruncated:
                 description: StdoutTruncated says that only the head and the tail
                   were kept.
@@ -830,6 +952,7 @@ spec:
                 properties:
                   cpuMillis:
                     description: CPUMillis is the CPU time of the tool and its descendants.
+                      In a session, it is that of all that ran during the call.
                     format: int64
                     type: integer
                   durationMillis:
@@ -846,7 +969,7 @@ spec:
                   peakMemoryBytes:
                     description: |-
                       PeakMemoryBytes is the most memory that the container held, scratch files included. gVisor does not tell it,
-                      so there it is absent unless the limit was reached.
+                      so there it is absent unless the limit was reached. In a session, it is the most since the Pod started.
                     format: int64
                     type: integer
                 required:
@@ -861,6 +984,7 @@ spec:
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.toolRef.name
+    - jsonPath: .spec.sessionRef.name
     served: true
     storage: true
     subresources:

@@ -30,7 +30,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ToolPolicy bounds the executions and Tools of the namespaces that it selects. Every policy that selects a
+          ToolPolicy bounds the executions, sessions and Tools of the namespaces that it selects. Every policy that selects a
           namespace must pass.
         properties:
           apiVersion:
@@ -162,6 +162,20 @@ spec:
                     - message: must be a positive size such as 256Mi, 1.5Gi or 512M
                       rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                 type: object
+              maxSessionSeconds:
+                description: MaxSessionSeconds is the longest that a session may last.
+                  Lowering it shortens those that are open.
+                format: int32
+                minimum: 1
+                type: integer
+              maxSessions:
+                description: |-
+                  MaxSessions is how many sessions of each namespace may hold a Pod at once. The rest queue, oldest first, and 0
+                  refuses all. Neither sessions nor their calls count against maxConcurrent.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
               maxTimeoutSeconds:
                 description: MaxTimeoutSeconds is the longest timeout. The default
                   of 30 is lowered to it.

@@ -467,6 +467,16 @@ spec:
                       as gVisor or Kata Containers.
                     maxLength: 253
                     type: string
+                  scratchPaths:
+                    description: |-
+                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+                      empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
+                    items:
+                      maxLength: 255
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   scriptName:
                     description: |-
                       ScriptName is the file in the working directory that the script is saved as. Default: script.
@@ -483,6 +493,19 @@ spec:
                   needs no image build. What runs is the command, then this file.
                 maxLength: 65536
                 type: string
+              sessions:
+                description: |-
+                  Sessions, in an Interpreter, lets callers open ToolSessions, which keep one Pod for many calls. Even empty, it
+                  allows them. A call that names no session still gets a fresh Pod.
+                properties:
+                  maxLifetimeSeconds:
+                    description: 'MaxLifetimeSeconds is the longest that a session
+                      may last. Default: 3600.'
+                    format: int32
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
+                type: object
               timeoutSeconds:
                 description: 'TimeoutSeconds bounds each run. A call can only lower
                   it. Default: 30.'
@@ -501,7 +524,8 @@ spec:
               warm:
                 default: 0
                 description: Warm is how many started Pods to keep ready. Each serves
-                  one call, and holds its full memory request while it waits.
+                  one call or session, and holds its full memory request while it
+                  waits.
                 format: int32
                 maximum: 1000
                 minimum: 0
@@ -527,6 +551,9 @@ spec:
               message: only a Function can be prestarted, since an Interpreter's code
                 comes with each call; give it a kernel
               rule: '!has(self.prestart) || !self.prestart || self.type == ''Function'''
+            - fieldPath: .sessions
+              message: 'only an Interpreter has sessions; set type: Interpreter'
+              rule: '!has(self.sessions) || self.type == ''Interpreter'''
           status:
             description: Status says whether the tool can be called.
             properties:
