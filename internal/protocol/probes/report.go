@@ -10,7 +10,17 @@ const (
 	Memory    = "memory"    // the limit in bytes
 	Processes = "processes" // the limit
 	Timeout   = "timeout"   // the limit in seconds
+	Leave     = "leave"     // Traces as JSON, to leave for the next call
+	Find      = "find"      // the same Traces, none of which may be there
 )
+
+// Traces describe what one call in a session tries to leave for the next.
+type Traces struct {
+	// Marker is a word that nothing else in the sandbox has in its name.
+	Marker string `json:"marker"`
+	// Folders must be writable.
+	Folders []string `json:"folders"`
+}
 
 // Report is what a probe has seen. One that expects to be killed reports as it goes, and its last Report counts.
 type Report struct {
@@ -20,7 +30,7 @@ type Report struct {
 	Why string `json:"why,omitempty"`
 	// Breaches are what it could do and should not.
 	Breaches []string `json:"breaches,omitempty"`
-	// Amount is the bytes that it held, or the processes that it started.
+	// Amount is the bytes that it held, the processes that it started, or the folders that it wrote to or searched.
 	Amount int64 `json:"amount,omitempty"`
 }
 

@@ -29,14 +29,17 @@ type Frame struct {
 	// Declined answers an offer that starts nothing.
 	Declined Declined `json:"declined,omitempty"`
 	// Accepted answers an offer that the runner takes. It precedes the tool's start.
-	Accepted bool       `json:"accepted,omitempty"`
-	Output   *Output    `json:"output,omitempty"`
-	File     *File      `json:"file,omitempty"`
-	Display  *Display   `json:"display,omitempty"`
-	Error    *CellError `json:"error,omitempty"`
-	Egress   *Egress    `json:"egress,omitempty"`
-	Usage    *Usage     `json:"usage,omitempty"`
-	End      *End       `json:"end,omitempty"`
+	Accepted bool `json:"accepted,omitempty"`
+	// SessionCalls comes with Accepted, and counts the session's calls so far.
+	SessionCalls int64 `json:"sessionCalls,omitempty"`
+
+	Output  *Output    `json:"output,omitempty"`
+	File    *File      `json:"file,omitempty"`
+	Display *Display   `json:"display,omitempty"`
+	Error   *CellError `json:"error,omitempty"`
+	Egress  *Egress    `json:"egress,omitempty"`
+	Usage   *Usage     `json:"usage,omitempty"`
+	End     *End       `json:"end,omitempty"`
 }
 
 // Declined is why a runner did not take an offer.
@@ -47,13 +50,15 @@ const (
 	AlreadyTaken Declined = "alreadyTaken"
 	// Busy says that the runner has another job. It proves that this one has not run here, and never will.
 	Busy Declined = "busy"
+	// Released says that the job's frames are gone, because a manager had stored its result or seen it deleted.
+	Released Declined = "released"
 )
 
-// State answers the empty order, and follows each change of the seal or of a prestarted tool.
+// State answers the empty order, and follows each change of the seal, of a prestarted tool or of a session.
 type State struct {
 	// PodUID tells this Pod from a later one of the same name.
 	PodUID string `json:"podUID"`
-	// Jobs are those that the runner has accepted or cancelled.
+	// Jobs are those that the runner has accepted or cancelled, and that have not been released.
 	Jobs []JobState `json:"jobs,omitempty"`
 	// Version1LastSeq is what a runner of Version1 sends in place of Jobs.
 	Version1LastSeq int64 `json:"lastSeq,omitempty"`
@@ -61,6 +66,8 @@ type State struct {
 	Seal *Seal `json:"seal,omitempty"`
 	// Prestart is nil until that is ordered.
 	Prestart *Readiness `json:"prestart,omitempty"`
+	// Session is nil unless the runner has accepted one.
+	Session *SessionState `json:"session,omitempty"`
 }
 
 // JobState is how far a job has come.
@@ -68,6 +75,8 @@ type JobState struct {
 	ID string `json:"id"`
 	// LastSeq is the number of the job's last frame so far.
 	LastSeq int64 `json:"lastSeq"`
+	// Name is that of a call in a session.
+	Name string `json:"name,omitempty"`
 }
 
 // Stream is a file descriptor of the tool.
@@ -79,7 +88,7 @@ const (
 	Stderr Stream = 2
 )
 
-// Output is a piece of a stream. Without data, it says that the stream has grown to Offset.
+// Output is a piece of a stream. Pieces may overlap. Without data, it says that the stream has grown to Offset.
 type Output struct {
 	Stream Stream `json:"stream"`
 	Offset int64  `json:"offset"`
@@ -105,6 +114,7 @@ const (
 	Cancelled   Cause = "cancelled"
 	BadCommand  Cause = "badCommand"
 	BadFiles    Cause = "badFiles"
+	BadFolder   Cause = "badFolder"
 	GuardFailed Cause = "guardFailed"
 	Unsealed    Cause = "unsealed"
 	NoProxy     Cause = "noProxy"
@@ -145,6 +155,11 @@ type End struct {
 	FilesSent int `json:"filesSent,omitempty"`
 	// Displays counts all that a cell showed, sent or not.
 	Displays int64 `json:"displays,omitempty"`
+	// SessionCalls, at the end of a session, counts its calls.
+	SessionCalls int64 `json:"sessionCalls,omitempty"`
+	// SessionEnded says that Cause is why the call's session ended.
+	SessionEnded bool       `json:"sessionEnded,omitempty"`
+	KernelLost   KernelLoss `json:"kernelLost,omitempty"`
 
 	DurationMillis int64 `json:"durationMillis"`
 	CPUMillis      int64 `json:"cpuMillis"`

@@ -17,6 +17,8 @@ const (
 	SetupDir = "/dev/.toolcell"
 	// These files of SetupDir are mounted over their namesakes in /etc.
 	PasswdFile, GroupFile, AddressOrderFile = "passwd", "group", "gai.conf"
+	// Launcher is a copy of the runner that can be executed and not read. Only a Tool with sessions has it.
+	Launcher = SetupDir + "/launcher"
 	// TerminationLog is where the kubelet mounts a file of the node's disk, which it does in every container, and lets
 	// anyone write. Its folder can neither be searched nor, being read-only, be unlocked.
 	TerminationLog = SetupDir + "/locked/termination-log"
@@ -27,6 +29,8 @@ const (
 	SetupRole, AwaitSetupRole = "setup", "await-setup"
 	// CopyRunnerFlag has the setup copy the runner to RunnerDir.
 	CopyRunnerFlag = "--copy-runner"
+	// CopyLauncherFlag has it make Launcher.
+	CopyLauncherFlag = "--copy-launcher"
 	// StayFlag has it run until the runner ends, as an ordinary container must for its Pod to be ready.
 	StayFlag = "--stay"
 )

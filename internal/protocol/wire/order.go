@@ -26,6 +26,13 @@ type Order struct {
 	// Cancel kills the tool, or rules out its start. Why, if set, comes back in the end frame in place of Cancelled.
 	Cancel bool `json:"cancel,omitempty"`
 	Why    Stop `json:"why,omitzero"`
+	// Renewal changes the session.
+	Renewal *Renewal `json:"renewal,omitempty"`
+	// Replay asks for the job's frames again, from this number on. Only a session keeps them.
+	Replay int64 `json:"replay,omitempty"`
+	// Release names calls of the session whose frames nobody needs any more. One that still runs is cancelled, and one
+	// that has not come never runs. Any other order may carry it.
+	Release []string `json:"release,omitempty"`
 	// Ping asks for a heartbeat.
 	Ping bool `json:"ping,omitempty"`
 	// Exit acknowledges the end: the runner may go.
@@ -46,6 +53,9 @@ type Job struct {
 	TimeoutMillis int64    `json:"timeoutMillis"`
 	Limits        Limits   `json:"limits"`
 	Network       *Network `json:"network,omitempty"`
+	// At most one of these is set.
+	Session *Session `json:"session,omitempty"`
+	Call    *Call    `json:"call,omitempty"`
 }
 
 // Limits are the limits that the runner enforces or passes on.

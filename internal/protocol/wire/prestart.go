@@ -11,6 +11,8 @@ type Prestart struct {
 // Kernel is what a kernel does before its call.
 type Kernel struct {
 	Preload []string `json:"preload,omitempty"`
+	// MayServeSession gives it the guards of a session's process, which it could not be given later.
+	MayServeSession bool `json:"mayServeSession,omitempty"`
 }
 
 // Readiness is how a prestarted tool stands. While it is neither ready nor has a Stop, it is starting.

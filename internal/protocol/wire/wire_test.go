@@ -2,6 +2,7 @@ package wire_test
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -189,7 +190,7 @@ func FuzzFrames(f *testing.F) {
 func FuzzOrders(f *testing.F) {
 	f.Add(order(wire.Order{Instance: "a", Job: &wire.Job{Argv: []string{"true"}}}))
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := orders(text + order(wire.Order{Exit: true})); len(got) == 0 || got[len(got)-1] != (wire.Order{Exit: true}) {
+		if got := orders(text + order(wire.Order{Exit: true})); len(got) == 0 || !reflect.DeepEqual(got[len(got)-1], wire.Order{Exit: true}) {
 			t.Error("the order that follows is lost")
 		}
 	})

@@ -22,10 +22,13 @@ type Driver struct {
 	start []string
 }
 
-// Install writes the driver to a new folder. command starts Python, and outputBytes is the limit on displays.
+// Install writes the driver to a folder, in place of what is there. command starts Python, and outputBytes is the limit on displays.
 func Install(folder string, command []string, outputBytes int64) (*Driver, error) {
 	files, err := fs.Sub(source, "python")
 	if err != nil {
+		return nil, err
+	}
+	if err := os.RemoveAll(folder); err != nil {
 		return nil, err
 	}
 	start := slices.Concat(command, []string{filepath.Join(folder, "start.py"), strconv.FormatInt(outputBytes, 10)})
@@ -37,7 +40,7 @@ func (d *Driver) Argv(preload []string) []string {
 	return slices.Concat(d.start, []string{"preload"}, preload)
 }
 
-// Order is the one message to the driver.
+// Order is the one message on a channel: a cell to run, or the start of a session.
 type Order struct {
 	// Env holds the variables to set first, as NAME=value.
 	Env []string `json:"env,omitempty"`
@@ -46,6 +49,25 @@ type Order struct {
 	Exec bool     `json:"exec,omitempty"`
 	// KeepChannel says that this command is a driver too.
 	KeepChannel bool `json:"keepChannel,omitempty"`
+	// Dir is the working directory of a session's cell, if the call names one.
+	Dir string `json:"dir,omitempty"`
+	// Session starts a session, and says how its cells run.
+	Session SessionMode `json:"session,omitempty"`
+}
+
+// SessionMode is how a driver runs the cells of a session.
+type SessionMode string
+
+const (
+	// InPlace runs each in the driver's process, where the variables stay.
+	InPlace SessionMode = "inPlace"
+	// Forked runs each in a copy of that process.
+	Forked SessionMode = "forked"
+)
+
+// NeedsNewPython says whether one of the variables would be ignored by a driver that has started already.
+func NeedsNewPython(changedEnv []string) bool {
+	return slices.ContainsFunc(changedEnv, readAtStart.MatchString)
 }
 
 // readAtStart matches the variables that Python, the loader or a preloaded library has read once and for all.
@@ -58,7 +80,7 @@ func (d *Driver) OrderFor(argv []string, hasScript bool, changedEnv []string) Or
 		return Order{Env: changedEnv, Argv: argv, Exec: true}
 	}
 	script := argv[min(len(d.command), len(argv)):]
-	if slices.ContainsFunc(changedEnv, readAtStart.MatchString) {
+	if NeedsNewPython(changedEnv) {
 		return Order{Env: changedEnv, Argv: slices.Concat(d.start, []string{"run"}, script), Exec: true, KeepChannel: true}
 	}
 	return Order{Env: changedEnv, Argv: script}

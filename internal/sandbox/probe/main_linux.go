@@ -22,6 +22,17 @@ func Main(args []string, out io.Writer) error {
 		return report(privilege(argument))
 	case probes.Network:
 		return report(network(argument))
+	case probes.Leave, probes.Find:
+		traces, err := parseTraces(argument)
+		if err != nil {
+			return err
+		}
+		if name == probes.Leave {
+			return report(leave(traces))
+		}
+		return report(find(traces))
+	case lingerer:
+		return linger(report)
 	}
 	run, known := map[string]func(int64, func(probes.Report) error) error{probes.Memory: memory, probes.Processes: processes, probes.Timeout: timeout}[name]
 	if !known {

@@ -7,26 +7,43 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 const (
 	chunkBytes = 64 << 10
-	// lastReadTimeout bounds the wait for the end of a pipe whose writers are dead. A descriptor in flight on a Unix socket
-	// can hold it open.
-	lastReadTimeout = 5 * time.Second
+	// recentBytes is the most that is sent at once of a stream that is past its limit, and recentPause the least time between.
+	recentBytes, recentPause = 4 << 10, 250 * time.Millisecond
 )
 
+// capturedOutput is a tool's stdout and stderr.
+type capturedOutput struct{ stdout, stderr *stream }
+
+func (s streams) capture(limit int64, emit Emit) capturedOutput {
+	return capturedOutput{capture(s.stdout, wire.Stdout, limit, emit), capture(s.stderr, wire.Stderr, limit, emit)}
+}
+
+// finish sends what is left of all that has been written so far, and puts the streams' lengths in the job's end.
+func (o capturedOutput) finish(end *wire.End) {
+	end.StdoutBytes, end.StderrBytes = o.stdout.finish(), o.stderr.finish()
+}
+
+// abandon discards all that has been written so far, so that another capture can begin.
+func (o capturedOutput) abandon() {
+	o.stdout.abandon()
+	o.stderr.abandon()
+}
+
 // stream captures one output of the tool. Its first limit bytes are sent as they come, so that they survive the
-// death of the whole container. Of the rest it keeps the tail, and sends that at the end.
+// death of the whole container. Of the rest it keeps the tail, sends the most recent bytes now and then, and the whole
+// tail at the end.
 type stream struct {
 	id    wire.Stream
 	limit int64
 	emit  Emit
-	pipe  *os.File
+	pipe  *cutReader
 	done  chan struct{}
+	began time.Time
 
 	mu       sync.Mutex
 	total    int64 // bytes written by the tool
@@ -35,13 +52,17 @@ type stream struct {
 	tail     []byte
 	flushes  int
 	resting  bool
+	// shown is the total when bytes were last sent, and recentDue the earliest time to send some of the tail.
+	shown     int64
+	recentDue time.Time
 }
 
 func capture(pipe *os.File, id wire.Stream, limit int64, emit Emit) *stream {
-	s := &stream{id: id, limit: limit, emit: emit, pipe: pipe, done: make(chan struct{})}
+	s := &stream{id: id, limit: limit, emit: emit, pipe: &cutReader{file: pipe}, done: make(chan struct{}), began: time.Now()}
+	s.recentDue = s.began.Add(recentPause)
 	go func() {
 		defer close(s.done)
-		_, _ = io.Copy(s, pipe) // However it ends, total says how far it got.
+		_, _ = io.Copy(s, s.pipe) // However it ends, total says how far it got.
 	}()
 	return s
 }
@@ -67,7 +88,7 @@ func (s *stream) tailBytes() int { return int(s.limit/2 + 1) }
 // flushAndRest flushes, and then lets writes gather for a time that grows with the number of flushes. The kubelet
 // rotates a container log at 10 MiB, and the log must hold every frame: a day of one-byte writes makes 13,000.
 func (s *stream) flushAndRest() {
-	s.resting = s.total > s.reported
+	s.resting = s.total > s.shown
 	if !s.resting {
 		return
 	}
@@ -82,10 +103,22 @@ func (s *stream) flushAndRest() {
 
 func (s *stream) flush() {
 	s.send(s.reported, s.head)
-	if s.total > s.limit {
+	s.shown = max(s.shown, min(s.total, s.limit))
+	switch {
+	case s.total > s.shown && !time.Now().Before(s.recentDue):
+		s.sendRecent()
+	case s.total > s.shown && s.total > s.reported:
 		s.emit(wire.Frame{Output: &wire.Output{Stream: s.id, Offset: s.total}})
 	}
 	s.head, s.reported = nil, s.total
+}
+
+// sendRecent pauses for longer the more it has sent and the older the stream is. A day of that comes to 1.3 MiB.
+func (s *stream) sendRecent() {
+	recent := s.tail[len(s.tail)-min(len(s.tail), int(min(s.total-s.shown, recentBytes))):]
+	s.send(s.total-int64(len(recent)), slices.Clone(recent))
+	s.shown = s.total
+	s.recentDue = time.Now().Add(recentPause + time.Since(s.began)/30/recentBytes*time.Duration(len(recent)))
 }
 
 func (s *stream) send(offset int64, data []byte) {
@@ -95,26 +128,24 @@ func (s *stream) send(offset int64, data []byte) {
 	}
 }
 
-// abandon stops the capture, and discards all that has been written so far, so that another can begin.
-func (s *stream) abandon() {
-	_ = s.pipe.SetReadDeadline(time.Now())
+// stop returns once all that has been written so far has been read.
+func (s *stream) stop() {
+	s.pipe.cut()
 	<-s.done
-	_ = s.pipe.SetReadDeadline(time.Time{})
-	if conn, err := s.pipe.SyscallConn(); err == nil {
-		// One read empties a pipe of the usual size, and this one does not block.
-		_ = conn.Control(func(fd uintptr) { _, _ = unix.Read(int(fd), make([]byte, chunkBytes)) })
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.reported = s.total // This leaves nothing for a flush that is due.
 }
 
-// finish sends what is left once the tool's processes are dead, and returns the stream's length.
-func (s *stream) finish() int64 {
-	_ = s.pipe.SetReadDeadline(time.Now().Add(lastReadTimeout))
-	<-s.done
+func (s *stream) abandon() {
+	s.stop()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.shown = s.total // This leaves nothing for a flush that is due.
+}
+
+func (s *stream) finish() (length int64) {
+	s.stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shown = s.total
 	s.flush()
 	tail := s.tail[max(len(s.tail)-s.tailBytes(), 0):]
 	s.send(s.total-int64(len(tail)), tail)

@@ -34,11 +34,12 @@ func serve() error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", wire.NoHome, err)
 	}
-	tool, err := newProcess(setupThreads)
+	go children.reapForever()
+	tool, err := newProcess(setupThreads, execFrom("/proc/self/exe"))
 	if err != nil {
 		return fmt.Errorf("%w: %w", wire.NoLauncher, err)
 	}
-	if err := ignoreRealTimeSignals(); err != nil {
+	if err := setRealTimeSignals(ignoreSignal); err != nil {
 		return err
 	}
 	server := Server{Instance: rand.Text()[:16], PodUID: os.Getenv(wire.PodUIDVariable), Sandbox: &container{tool: tool, home: home}}

@@ -33,6 +33,8 @@ type gateway struct {
 	proxy string
 	// grant is the value of Proxy-Authorization. It is nil while a prestarted tool has no job, and then nothing gets through.
 	grant   atomic.Pointer[string]
+	traffic traffic
+	// tallies count all of it.
 	tallies *tallies
 	// address is the listener that HTTP_PROXY names.
 	address string
@@ -51,11 +53,11 @@ func openGateway(network *wire.Network, proxy string, loopback netip.Addr, emit 
 		g.setGrant(network.Grant)
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.tallies = startTallies(g.ctx, emit)
+	g.tallies = g.traffic.startTallies(emit)
 	listen := func(port int32) (*net.TCPListener, error) {
 		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback, uint16(port))))
 		if err != nil {
-			g.cancel()
+			g.close()
 			return nil, err
 		}
 		context.AfterFunc(g.ctx, func() { listener.Close() })
@@ -193,7 +195,7 @@ func (g *gateway) connect(client *net.TCPConn, early []byte, target string, repl
 	} else {
 		defer server.Close()
 	}
-	sent, received := g.tallies.count(target, answer.Header)
+	sent, received := g.traffic.count(target, answer.Header)
 	if reply(answer) != nil || answer.StatusCode != http.StatusOK {
 		return
 	}

@@ -60,7 +60,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(answer *http.Response) error {
-			sent, received = g.tallies.count(r.URL.Host, answer.Header)
+			sent, received = g.traffic.count(r.URL.Host, answer.Header)
 			return upstream.ServeLarge(g.ctx, w, answer)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -69,7 +69,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 			}
 			answer := failedAnswer(r, proxyIsAway)
 			if sent == nil {
-				g.tallies.count(r.URL.Host, answer.Header)
+				g.traffic.count(r.URL.Host, answer.Header)
 			}
 			writeRefusal(w, answer)
 		},

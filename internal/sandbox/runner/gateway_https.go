@@ -59,7 +59,7 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(*http.Response) error {
 			answered = true
-			sentTally, receivedTally := g.tallies.count(origin, answer.Header)
+			sentTally, receivedTally := g.traffic.count(origin, answer.Header)
 			sent.release(sentTally)
 			received.release(receivedTally)
 			return nil
@@ -67,7 +67,7 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			failed := failedAnswer(r, origin+" gave no HTTP response")
 			if !answered {
-				g.tallies.count(origin, failed.Header)
+				g.traffic.count(origin, failed.Header)
 			}
 			writeRefusal(w, failed)
 		},

@@ -27,7 +27,7 @@ func failedAnswer(r *http.Request, why string) *http.Response {
 
 // refuse tallies a refusal, and tells the tool.
 func (g *gateway) refuse(w http.ResponseWriter, target string, answer *http.Response) {
-	g.tallies.count(target, answer.Header)
+	g.traffic.count(target, answer.Header)
 	writeRefusal(w, answer)
 }
 

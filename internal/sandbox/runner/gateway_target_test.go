@@ -51,9 +51,9 @@ func throughProxy(t testing.TB, origin net.Listener) (_ *gateway, finish func() 
 		},
 	}))
 	t.Cleanup(server.Close)
-	out := &emitter{lastSeq: map[string]int64{}}
+	out := &emitter{jobs: map[string]*jobFrames{}}
 	network := &wire.Network{Grant: signedGrant(t, "a.test", "a.test:8443", "b.test")}
-	g, err := openGateway(network, server.Listener.Addr().String(), netip.MustParseAddr("127.0.0.1"), out.forJob("job"))
+	g, err := openGateway(network, server.Listener.Addr().String(), netip.MustParseAddr("127.0.0.1"), out.forJob("job", "", false))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,8 +40,8 @@ func fakeProxy(w http.ResponseWriter, r *http.Request) {
 func testGateway(t *testing.T, handler http.HandlerFunc, tunnels ...wire.Tunnel) (_ *gateway, finish func() wire.Egress) {
 	proxy := httptest.NewServer(handler)
 	t.Cleanup(proxy.Close)
-	out := &emitter{lastSeq: map[string]int64{}}
-	g, err := openGateway(&wire.Network{Grant: "the-grant", Tunnels: tunnels}, proxy.Listener.Addr().String(), netip.MustParseAddr("127.0.0.1"), out.forJob("job"))
+	out := &emitter{jobs: map[string]*jobFrames{}}
+	g, err := openGateway(&wire.Network{Grant: "the-grant", Tunnels: tunnels}, proxy.Listener.Addr().String(), netip.MustParseAddr("127.0.0.1"), out.forJob("job", "", false))
 	if err != nil {
 		t.Fatal(err)
 	}

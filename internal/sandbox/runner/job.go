@@ -21,8 +21,8 @@ type preparedJob struct {
 	work *workspace
 	// egress is nil for a job without a network.
 	egress *gateway
-	// These are nil until the launch.
-	stdout, stderr *stream
+	// output is set at the launch.
+	output capturedOutput
 }
 
 func (c *container) Prepare(ctx context.Context, job *wire.Job, emit Emit) (PreparedJob, wire.Stop) {
@@ -76,12 +76,12 @@ func (j *preparedJob) openNetwork(seal *seal) wire.Stop {
 	if err != nil {
 		return wire.Stop{Cause: wire.GuardFailed, Detail: err.Error()}
 	}
-	j.egress, j.spec.TCPFamily = egress, family
+	j.egress, j.spec.Filter.TCPFamily = egress, family
 	return wire.Stop{}
 }
 
 func (j *preparedJob) close() {
-	killAll() // A prestarted tool is alive even if its job never starts.
+	children.killAll() // A prestarted tool is alive even if its job never starts.
 	if j.egress != nil {
 		j.egress.close()
 	}
@@ -99,8 +99,7 @@ func (j *preparedJob) launch() wire.Stop {
 }
 
 func (j *preparedJob) captureStreams() {
-	j.stdout = capture(j.tool.stdout, wire.Stdout, j.Limits.OutputBytes, j.emit)
-	j.stderr = capture(j.tool.stderr, wire.Stderr, j.Limits.OutputBytes, j.emit)
+	j.output = j.tool.capture(j.Limits.OutputBytes, j.emit)
 }
 
 func (j *preparedJob) Run() wire.End { return j.run(0, j.launch) }
@@ -114,7 +113,7 @@ func (j *preparedJob) run(earlierCPU time.Duration, begin func() wire.Stop) wire
 
 	before, began := readCounters(), time.Now()
 	before.cpu += earlierCPU
-	ctx, cancel := context.WithTimeoutCause(j.ctx, time.Duration(j.TimeoutMillis)*time.Millisecond, stopped{wire.Stop{Cause: wire.TimedOut}})
+	ctx, cancel := withTimeoutOf(j.ctx, j.Job)
 	defer cancel()
 	if why := begin(); why.Cause != "" {
 		return neverStarted(why)
@@ -124,6 +123,19 @@ func (j *preparedJob) run(earlierCPU time.Duration, begin func() wire.Stop) wire
 	stopReports := reportUsage(began, j.emit)
 	exit := j.tool.wait(ctx)
 	stopReports()
+	end := endOf(ctx, exit, began)
+	measure(&end, before, readCounters())
+	j.output.finish(&end)
+	j.work.sendOutputs(j.Job, j.emit, &end)
+	return end
+}
+
+func withTimeoutOf(ctx context.Context, job *wire.Job) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, millis(job.TimeoutMillis), stopped{wire.Stop{Cause: wire.TimedOut}})
+}
+
+// endOf says how a tool that ran under ctx has ended.
+func endOf(ctx context.Context, exit exit, began time.Time) wire.End {
 	end := wire.End{Started: true, DurationMillis: time.Since(began).Milliseconds()}
 	if why := StopOf(ctx); exit.interrupted {
 		end.Cause, end.Detail = why.Cause, why.Detail
@@ -133,14 +145,5 @@ func (j *preparedJob) run(earlierCPU time.Duration, begin func() wire.Stop) wire
 		end.Signal = int32(exit.status.Signal())
 		end.ExitCode = 128 + end.Signal
 	}
-	measure(&end, before)
-
-	end.StdoutBytes, end.StderrBytes = j.stdout.finish(), j.stderr.finish()
-	room := j.Limits.OutputBytes - end.StdoutBytes - end.StderrBytes
-	files, omitted := j.work.collect(j.Job, room)
-	for _, f := range files {
-		j.emit(wire.Frame{File: &f})
-	}
-	end.FilesSent, end.FilesOmitted = len(files), omitted
 	return end
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,8 +31,12 @@ type launchSpec struct {
 	Limits    wire.Limits
 	// OtherThreads have the tool's UID, and are not the tool's.
 	OtherThreads int
-	// TCPFamily is the address family in which the tool may use TCP, or 0 for none.
-	TCPFamily uint32
+	Filter       filterSpec
+	// Dir is the tool's working directory, if that is not the runner's. Mark is its mark, or 0.
+	Dir  string
+	Mark mark
+	// Untraceable has the launcher refuse to go on if another process could have traced it.
+	Untraceable bool
 	// KeepChannel leaves the handover socket open, for a kernel's driver to talk on.
 	KeepChannel bool
 }
@@ -57,11 +62,18 @@ func launch() error {
 }
 
 func become(spec launchSpec) launchFailure {
+	if dumpable, _ := unix.PrctlRetInt(unix.PR_GET_DUMPABLE, 0, 0, 0, 0); spec.Untraceable && dumpable == 1 {
+		return launchFailure{wire.GuardFailed, "its launcher could be traced, although it cannot be read; the node's fs.suid_dumpable must not be 1"}
+	}
+	if err := os.Chdir(cmp.Or(spec.Dir, ".")); err != nil {
+		return launchFailure{wire.BadFolder, err.Error()}
+	}
 	path, err := findCommand(spec)
 	if err != nil {
 		return launchFailure{wire.BadCommand, err.Error()}
 	}
-	if err := guardTool(spec); err != nil {
+	preferForOOMKill("self")
+	if err := errors.Join(setRealTimeSignals(takeDefaultAction), spec.Mark.putOn(0), guardTool(spec)); err != nil {
 		return launchFailure{wire.GuardFailed, err.Error()}
 	}
 	err = unix.Exec(path, spec.Argv, spec.Env)
@@ -78,11 +90,14 @@ func findCommand(spec launchSpec) (string, error) {
 	return exec.LookPath(spec.Argv[0])
 }
 
-func guardTool(spec launchSpec) error {
-	// Asks the kernel to kill the tool before the runner. Where it cannot be set, the container's status decides.
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+// preferForOOMKill asks the kernel to kill a process before the runner. Where that cannot be set, the container's status decides.
+func preferForOOMKill(process string) {
+	_ = os.WriteFile("/proc/"+process+"/oom_score_adj", []byte("1000"), 0)
+}
 
-	if err := installFilter(spec.TCPFamily, handoverFD); err != nil {
+// guardTool puts the filter on the calling thread, and the limits on its process.
+func guardTool(spec launchSpec) error {
+	if err := installFilter(spec.Filter, handoverFD); err != nil {
 		return fmt.Errorf("installing the seccomp filter: %w", err)
 	}
 	for _, limit := range []struct {

@@ -55,15 +55,18 @@ func guardSelf() error {
 	return nil
 }
 
-// ignoreRealTimeSignals has the kernel drop the signals that queue up, since a flood of them would keep the runner in
-// its handlers. Call it once the launcher has started, or the tool inherits this.
-func ignoreRealTimeSignals() error {
+// What the kernel can do with a signal that has no handler.
+const takeDefaultAction, ignoreSignal = 0, 1
+
+// setRealTimeSignals decides on the signals that queue up. The runner ignores them, since a flood would keep it in its
+// handlers. A launcher undoes that, or the tool would inherit it.
+func setRealTimeSignals(handler uint64) error {
 	const first, last, setSize = 32, 64, 8
-	ignore := struct{ handler, flags, restorer, mask uint64 }{handler: 1}
+	action := struct{ handler, flags, restorer, mask uint64 }{handler: handler}
 	// Not through os/signal, which leaves out those that C libraries reserve.
 	for number := uintptr(first); number <= last; number++ {
-		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, uintptr(unsafe.Pointer(&ignore)), 0, setSize, 0, 0); errno != 0 {
-			return fmt.Errorf("%w: ignoring signal %d: %w", wire.CannotGuardItself, number, errno)
+		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, uintptr(unsafe.Pointer(&action)), 0, setSize, 0, 0); errno != 0 {
+			return fmt.Errorf("%w: setting the action of signal %d: %w", wire.CannotGuardItself, number, errno)
 		}
 	}
 	return nil

@@ -10,6 +10,9 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
+// recentAllowance is the most that a stream past its limit may send while it runs: 4 KiB for each quarter of a second.
+func recentAllowance(o outcome) int { return int(o.DurationMillis+50) / 250 * 4 << 10 }
+
 func TestTheHeadAndTailOfAStreamAreSentAtTheirOffsets(t *testing.T) {
 	const limit = 1000
 	var numbers strings.Builder
@@ -21,7 +24,9 @@ func TestTheHeadAndTailOfAStreamAreSentAtTheirOffsets(t *testing.T) {
 		job.Stdin, job.Limits.OutputBytes = []byte(whole), limit
 		o := c.run(job)
 		head := min(size, limit)
-		if want := whole[:head] + whole[max(head, size-limit/2-1):]; o.stdout != want || o.StdoutBytes != int64(size) {
+		tail := whole[max(head, size-limit/2-1):]
+		if between := len(o.stdout) - head - len(tail); between < 0 || between > recentAllowance(o) ||
+			!strings.HasPrefix(o.stdout, whole[:head]) || !strings.HasSuffix(o.stdout, tail) || o.StdoutBytes != int64(size) {
 			t.Errorf("of %d bytes, %d are counted and these are sent: %q", size, o.StdoutBytes, o.stdout)
 		}
 		for _, f := range c.seen {
@@ -36,9 +41,20 @@ func TestAFloodMakesFewFrames(t *testing.T) {
 	writes := byRuntime[int64](300000, 30000) // A system call costs gVisor far more.
 	for script, size := range map[string]int64{fmt.Sprint("dd if=/dev/zero bs=1 count=", writes): writes, "head -c 50000000 /dev/zero": 50000000} {
 		c := start(t)
-		if o := c.run(shell(script)); o.StdoutBytes != size || len(o.stdout) > 385<<10 || len(c.seen) > 500 {
+		if o := c.run(shell(script)); o.StdoutBytes != size || len(o.stdout) > 385<<10+recentAllowance(o) || len(c.seen) > 500 {
 			t.Errorf("%s: %d bytes counted, %d sent, in %d frames", script, o.StdoutBytes, len(o.stdout), len(c.seen))
 		}
+	}
+}
+
+func TestAStreamPastItsLimitStillShowsItsLatestBytes(t *testing.T) {
+	c := start(t)
+	c.send(wire.Order{Job: shell("head -c 1000000 /dev/zero; echo latest; sleep 999")})
+	f := c.await(func(f wire.Frame) bool {
+		return f.Output != nil && strings.HasSuffix(string(f.Output.Data), "latest\n")
+	})
+	if end := f.Output.Offset + int64(len(f.Output.Data)); end != 1000007 {
+		t.Errorf("they end at %d", end)
 	}
 }
 

@@ -27,6 +27,15 @@ type candidate struct {
 	size int64
 }
 
+// sendOutputs sends the job's output files, in the room that its streams have left, and counts them in its end.
+func (w *workspace) sendOutputs(job *wire.Job, emit Emit, end *wire.End) {
+	files, omitted := w.collect(job, job.Limits.OutputBytes-end.StdoutBytes-end.StderrBytes)
+	for _, f := range files {
+		emit(wire.Frame{File: &f})
+	}
+	end.FilesSent, end.FilesOmitted = len(files), omitted
+}
+
 // collect returns the job's output files in order of name, with their content while it fits in room, and how many more
 // there are. The smallest are served first, so that no file is lost to a larger one.
 func (w *workspace) collect(job *wire.Job, room int64) (files []wire.File, omitted int64) {
@@ -80,8 +89,11 @@ func (w *workspace) smallestOutputs(job *wire.Job) (smallest []candidate, omitte
 }
 
 func (w *workspace) isOutput(job *wire.Job, name string) bool {
+	if name == w.othersScript {
+		return false
+	}
 	if job.Outputs == nil {
-		return !strings.HasPrefix(name, ".") && !w.unchanged(name)
+		return !strings.HasPrefix(name, ".") && !w.leftAlone(name) && !w.unchanged(name)
 	}
 	if name == job.Script && !slices.Contains(job.Outputs, name) && w.unchanged(name) {
 		return false

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -55,7 +57,10 @@ func (p *prestarted) start(ctx context.Context, c *container, order wire.Prestar
 		return wire.Readiness{Stop: why}
 	}
 	if order.Kernel != nil {
-		p.kernel, why = installKernel(p.preparedJob, order.Kernel)
+		p.kernel, why = installKernel(&p.spec, order.Kernel, p.emit)
+		if order.Kernel.MayServeSession {
+			p.spec.Limits.Processes += parentRoom
+		}
 	}
 	if why.Cause == "" {
 		why = p.launch()
@@ -65,13 +70,11 @@ func (p *prestarted) start(ctx context.Context, c *container, order wire.Prestar
 		return wire.Readiness{Stop: why}
 	}
 
-	ctx, cancel := context.WithTimeoutCause(p.ctx, prestartTimeout, stopped{wire.Stop{
-		Cause: wire.NotWaiting, Detail: fmt.Sprintf("it was still busy after %v", prestartTimeout),
-	}})
+	ctx, cancel := withPrestartTimeout(p.ctx)
 	defer cancel()
 	var ready <-chan struct{}
 	if p.kernel != nil {
-		ready = p.kernel.listen(p.tool.channel)
+		ready = p.kernel.listen(p.tool.handover)
 	} else {
 		ready = awaitStdinRead(ctx, p.tool.stdin)
 	}
@@ -84,8 +87,7 @@ func (p *prestarted) start(ctx context.Context, c *container, order wire.Prestar
 	}
 	if p.kernel != nil {
 		// What a preload printed is not the cell's output. A Function's is its own, whenever it printed it.
-		p.stdout.abandon()
-		p.stderr.abandon()
+		p.output.abandon()
 		p.held.drop()
 		p.captureStreams()
 	}
@@ -96,18 +98,15 @@ func (p *prestarted) start(ctx context.Context, c *container, order wire.Prestar
 func (p *prestarted) giveUp(ctx context.Context) wire.Readiness {
 	defer p.close()
 	exit, why := p.tool.wait(ctx), wire.Stop{Cause: wire.NotWaiting}
-	p.stdout.finish()
-	p.stderr.finish()
+	p.output.finish(&wire.End{})
 	words := p.held.lastWords()
 	switch {
 	case exit.interrupted:
 		why = StopOf(ctx)
 	case readCounters().oomKills > 0:
 		why.Detail = "it ran out of memory, so raise limits.memory"
-	case exit.status.Signaled():
-		why.Detail = fmt.Sprintf("it was ended by signal %d (%v)", exit.status.Signal(), exit.status.Signal())
 	default:
-		why.Detail = fmt.Sprintf("it exited with code %d", exit.status.ExitStatus())
+		why.Detail = describeExit(exit.status)
 	}
 	if p.kernel != nil {
 		if module, err := p.kernel.preloadFailure(); err != nil {
@@ -117,35 +116,60 @@ func (p *prestarted) giveUp(ctx context.Context) wire.Readiness {
 	return wire.Readiness{Stop: why, LastWords: string(wire.Shorten([]byte(words), lastWordsBytes))}
 }
 
+func withPrestartTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, prestartTimeout, stopped{wire.Stop{
+		Cause: wire.NotWaiting, Detail: fmt.Sprintf("it was still busy after %v", prestartTimeout),
+	}})
+}
+
+func describeExit(status unix.WaitStatus) string {
+	if status.Signaled() {
+		return fmt.Sprintf("it was ended by signal %d (%v)", status.Signal(), status.Signal())
+	}
+	return fmt.Sprintf("it exited with code %d", status.ExitStatus())
+}
+
 // takeJob is Prepare for a container whose tool has been prestarted.
 func (p *prestarted) takeJob(ctx context.Context, c *container, job *wire.Job, emit Emit) (PreparedJob, wire.Stop) {
-	select {
-	case <-p.waiting:
-	case <-p.failed:
-		return nil, p.failure
-	case <-ctx.Done():
-		return nil, StopOf(ctx)
-	}
-	if why := p.fitTo(ctx, c, job); why.Cause != "" {
-		p.close()
+	if why := p.takeOver(ctx, c, job); why.Cause != "" {
 		return nil, why
+	}
+	if p.kernel != nil {
+		if err := p.work.add(job.Files); err != nil {
+			p.close()
+			return nil, wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
+		}
+		p.kernel.prepare(job, p.spec.Env, c.environmentOf(job, p.egress))
 	}
 	p.Job = job
 	p.held.release(emit)
 	return p, wire.Stop{}
 }
 
-// fitTo does for a job what prepareAnew could not do before it came.
-func (p *prestarted) fitTo(ctx context.Context, c *container, job *wire.Job) wire.Stop {
+// takeOver waits until the tool can be had for a job or a session, or says why it cannot.
+func (p *prestarted) takeOver(ctx context.Context, c *container, job *wire.Job) wire.Stop {
+	select {
+	case <-p.waiting:
+	case <-p.failed:
+		return p.failure
+	case <-ctx.Done():
+		return StopOf(ctx)
+	}
+	why := p.checkFit(ctx, c, job)
+	if why.Cause == "" && p.kernel != nil && p.kernel.settings.MayServeSession && (job.Session == nil || !job.Session.Reset) {
+		why = giveUpParentRoom(p.tool.pid)
+	}
+	if why.Cause != "" {
+		p.close()
+	}
+	return why
+}
+
+// checkFit checks what prepareAnew could not before the job came.
+func (p *prestarted) checkFit(ctx context.Context, c *container, job *wire.Job) wire.Stop {
 	sameNetwork := (job.Network == nil) == (p.Network == nil) && (job.Network == nil || slices.Equal(job.Network.Tunnels, p.Network.Tunnels))
 	if job.Limits != p.Limits || !sameNetwork {
 		return wire.Stop{Cause: wire.GuardFailed, Detail: "it was started ahead of the call, with other limits or another network"}
-	}
-	if p.kernel != nil {
-		if err := p.work.add(job.Files); err != nil {
-			return wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
-		}
-		p.kernel.prepare(job, p.spec.Env, c.environmentOf(job, p.egress))
 	}
 	if job.Network != nil {
 		return c.seal.Load().await(ctx)

@@ -3,76 +3,80 @@ package runner
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// process is the tool's first process. It begins as the launcher, started ahead of the job so that a call does
-// not wait for a second Go runtime.
+// process is a tool's first process. It begins as a launcher. The container's first is started ahead of its job, so that
+// the call does not wait for a second Go runtime.
 type process struct {
-	pid            int
-	stdin          *os.File
-	stdout, stderr *os.File
-	spec, failure  *os.File
-	// handover is the Unix socket on which the launcher sends the listener of its filter.
-	handover int
-	// channel is that socket from the start on, if the spec keeps it.
-	channel *os.File
+	pid int
+	streams
+	spec, failure *os.File
+	// handover is the Unix socket on which the launcher sends the listener of its filter. It stays open as a kernel's
+	// channel, if the spec keeps it.
+	handover *os.File
 	// setupThreads are those of the setup container, which has the same UID.
 	setupThreads int
 
-	// exited is closed once status is set, and allReaped once no process of the tool is left.
-	exited, allReaped chan struct{}
-	status            unix.WaitStatus
+	// exited is closed once status is set.
+	exited chan struct{}
+	status unix.WaitStatus
 }
 
-func newProcess(setupThreads int) (*process, error) {
-	p := &process{setupThreads: setupThreads, exited: make(chan struct{}), allReaped: make(chan struct{})}
-	var theirs []*os.File
-	for _, pipe := range []struct {
-		ours    **os.File
-		weWrite bool
-	}{{&p.stdin, true}, {&p.stdout, false}, {&p.stderr, false}, specFD: {&p.spec, true}, failureFD: {&p.failure, false}} {
-		ours, other, err := os.Pipe()
-		if err != nil {
-			return nil, err
-		}
-		if pipe.weWrite {
-			ours, other = other, ours
-		}
-		defer other.Close()
-		*pipe.ours, theirs = ours, append(theirs, other)
+// A spawner starts a launcher with these descriptors.
+type spawner func(descriptors []uintptr) (pid int, _ error)
+
+// execFrom starts launchers from a copy of the runner.
+func execFrom(program string) spawner {
+	return func(descriptors []uintptr) (int, error) {
+		// A session of its own keeps the tool's "kill 0" among its own processes.
+		return syscall.ForkExec(program, []string{"runner", launcherRole}, &syscall.ProcAttr{
+			Env: []string{"GOMAXPROCS=1", "GOGC=off"}, Files: descriptors, Sys: &syscall.SysProcAttr{Setsid: true},
+		})
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
+}
+
+func newProcess(setupThreads int, spawn spawner) (*process, error) {
+	var c connections
+	defer c.closeTheirs()
+	p := &process{setupThreads: setupThreads, exited: make(chan struct{})}
+	// In the order of the launcher's descriptors.
+	p.streams, p.spec, p.failure, p.handover = c.streams(), c.pipeTo(), c.pipeFrom(), c.socket()
+	err := c.err
+	if err == nil {
+		err = children.start(p, func() (int, error) { return spawn(c.theirDescriptors()) })
 	}
-	p.handover, theirs = pair[0], append(theirs, os.NewFile(uintptr(pair[1]), "handover"))
-	defer theirs[handoverFD].Close()
-	// A session of its own keeps the tool's "kill 0" among its own processes.
-	launcher, err := os.StartProcess("/proc/self/exe", []string{"runner", launcherRole}, &os.ProcAttr{
-		Env: []string{"GOMAXPROCS=1", "GOGC=off"}, Files: theirs, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
 	if err != nil {
+		p.close()
 		return nil, fmt.Errorf("starting the launcher: %w", err)
 	}
-	p.pid = launcher.Pid
-	return p, launcher.Release()
+	return p, nil
+}
+
+// close is for a process that never became a tool.
+func (p *process) close() {
+	children.signal(p, unix.SIGKILL)
+	closeAll(p.stdin, p.stdout, p.stderr, p.spec, p.failure, p.handover)
+}
+
+// otherThreads counts the threads that have the tool's UID, and are not the tool's.
+func otherThreads(setupThreads int) (int, error) {
+	threads, err := os.ReadDir("/proc/self/task")
+	return len(threads) + setupThreads, err
 }
 
 // start turns the launcher into the tool. It returns a failure only if the tool's code has not run.
 func (p *process) start(spec launchSpec) *launchFailure {
-	threads, err := os.ReadDir("/proc/self/task")
-	if err == nil {
-		spec.OtherThreads = len(threads) + p.setupThreads
+	defer closeAll(p.spec, p.failure)
+	var err error
+	if spec.OtherThreads, err = otherThreads(p.setupThreads); err == nil {
 		err = json.NewEncoder(p.spec).Encode(spec)
 	}
 	if err != nil {
@@ -84,88 +88,49 @@ func (p *process) start(spec launchSpec) *launchFailure {
 		_ = json.Unmarshal(report, failure) // The cause above stands for an unreadable report.
 		return failure
 	}
-	if listener, sent := p.receiveListener(); sent {
+	// On a kernel that has no listeners, the launcher has sent none.
+	if listener, sent := receiveDescriptor(p.handover); sent {
 		go serveReferrals(listener)
 	}
-	if spec.KeepChannel {
-		_ = unix.SetNonblock(p.handover, true) // Go then waits for it without a thread, which would count against the tool's limit.
-		p.channel = os.NewFile(uintptr(p.handover), "channel")
-	} else {
-		unix.Close(p.handover)
+	if !spec.KeepChannel {
+		p.handover.Close()
 	}
-	go p.reap()
 	return nil
 }
 
-// feed writes all of the tool's input, and does not wait for it to be read.
-func (p *process) feed(stdin []byte) {
-	go func() {
-		_, _ = p.stdin.Write(stdin) // A tool need not read its input.
-		p.stdin.Close()
-	}()
-}
-
-// receiveListener takes what the launcher sent before its exec. On a kernel that has no listeners, that is nothing.
-func (p *process) receiveListener() (listener int, sent bool) {
-	control := make([]byte, unix.CmsgSpace(4))
-	_, length, _, _, err := unix.Recvmsg(p.handover, make([]byte, 1), control, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
-	if err != nil {
-		return 0, false
+func (p *process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
 	}
-	messages, err := unix.ParseSocketControlMessage(control[:length])
-	if err != nil || len(messages) != 1 {
-		return 0, false
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return 0, false
-	}
-	return fds[0], true
 }
 
 type exit struct {
 	status unix.WaitStatus
-	// interrupted says that the runner killed the tool.
+	// interrupted says that the runner stopped the tool.
 	interrupted bool
 }
 
-// reap collects the tool's first process and every orphan, until none is left.
-func (p *process) reap() {
-	defer close(p.allReaped)
-	for seen := false; ; {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
-		if errors.Is(err, unix.ECHILD) {
-			return
-		}
-		if pid == p.pid && !seen {
-			seen, p.status = true, status
-			close(p.exited)
-		}
-	}
-}
-
-// wait lasts until the tool's first process exits or ctx ends. When it returns, no other process is alive.
-func (p *process) wait(ctx context.Context) exit {
-	interrupted := false
+// await lasts until the tool's first process exits, or ctx ends and kill has made it.
+func (p *process) await(ctx context.Context, kill func()) exit {
 	select {
 	case <-p.exited:
 	case <-ctx.Done():
-		killAll()
+		kill()
 		<-p.exited
-		interrupted = p.status.Signaled()
 	}
-	for {
-		killAll()
-		select {
-		case <-p.allReaped:
-			return exit{p.status, interrupted}
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
+	return p.exitUnder(ctx)
 }
 
-// killAll kills every process of the PID namespace but the runner.
-func killAll() {
-	_ = unix.Kill(-1, unix.SIGKILL) // It fails when there is none.
+// exitUnder is for a process that has exited. If ctx has ended, a signal was the runner's.
+func (p *process) exitUnder(ctx context.Context) exit {
+	return exit{p.status, p.status.Signaled() && ctx.Err() != nil}
+}
+
+// wait is await for a tool that has the container to itself. When it returns, no other process is alive.
+func (p *process) wait(ctx context.Context) exit {
+	defer children.killAll()
+	return p.await(ctx, children.killAll)
 }

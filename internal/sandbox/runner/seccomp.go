@@ -41,8 +41,17 @@ func intArg(index, value uint32) test { return test{16 + 8*index, ^uint32(0), va
 
 func nullArg(index uint32) []test { return []test{intArg(index, 0), {20 + 8*index, ^uint32(0), 0}} }
 
+// filterSpec is what differs between the filters of two tools.
+type filterSpec struct {
+	// TCPFamily is the address family in which the tool may use TCP, or 0 for none.
+	TCPFamily uint32
+	// InSession says that the tool lives on while the runner starts others.
+	InSession bool
+}
+
 // rules add to the container runtime's default profile, which stays in force. With referrals, the filter needs a listener.
-func rules(tcpFamily uint32, onLinux, referrals bool) []rule {
+func rules(spec filterSpec, onLinux, referrals bool) []rule {
+	tcpFamily := spec.TCPFamily
 	unixOnly := []ruleCase{when(allow, intArg(0, unix.AF_UNIX))}
 	// Programs list the Pod's interfaces over this kind of netlink. Without a capability it can change nothing, and
 	// speak only to the kernel.
@@ -69,18 +78,27 @@ func rules(tcpFamily uint32, onLinux, referrals bool) []rule {
 		}
 		return cases
 	}
-	noStop := func(index uint32) []ruleCase {
-		return underGVisor(when(fail(unix.EPERM), intArg(index, uint32(unix.SIGSTOP))))
+	noStop := func(index uint32) (cases []ruleCase) {
+		for _, signal := range refusedSignals(spec, onLinux) {
+			cases = append(cases, when(fail(unix.EPERM), intArg(index, uint32(signal))))
+		}
+		return cases
 	}
 	// gVisor ignores the runtime's profile by default, and a user namespace would give the tool every capability in it.
 	noUserNamespace := when(fail(unix.EPERM), test{16, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER})
 	withListener := test{24, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}
 	unsupported := fail(unix.EOPNOTSUPP)
+	var noQueue []ruleCase
+	if spec.InSession {
+		noQueue = underGVisor(when(fail(unix.ENOSYS)))
+	}
 	return []rule{
 		{unix.SYS_SOCKET, sockets, fail(unix.EACCES)},
 		{unix.SYS_SOCKETPAIR, unixOnly, fail(unix.EACCES)},
 		// A listener of the tool's own would be asked before the runner's, and could let the call through.
 		{unix.SYS_SECCOMP, []ruleCase{when(fail(unix.EPERM), intArg(0, unix.SECCOMP_SET_MODE_FILTER), withListener)}, allow},
+		// gVisor can make a POSIX message queue, and neither use nor list it, so no reset could find one.
+		{unix.SYS_MQ_OPEN, noQueue, allow},
 		// io_uring can make sockets without the socket call.
 		{unix.SYS_IO_URING_SETUP, nil, fail(unix.ENOSYS)},
 
@@ -95,7 +113,6 @@ func rules(tcpFamily uint32, onLinux, referrals bool) []rule {
 		{unix.SYS_RT_TGSIGQUEUEINFO, nil, fail(unix.EPERM)},
 		{unix.SYS_PIDFD_SEND_SIGNAL, append(noStop(1), when(allow, nullArg(2)...)), fail(unix.EPERM)},
 		{unix.SYS_FCNTL, []ruleCase{when(fail(unix.EPERM), intArg(1, unix.F_SETSIG))}, allow},
-		// gVisor, unlike Linux, lets SIGSTOP stop PID 1, and with it the timeout.
 		{unix.SYS_KILL, noStop(1), allow},
 		{unix.SYS_TKILL, noStop(1), allow},
 		{unix.SYS_TGKILL, noStop(2), allow},
@@ -113,6 +130,19 @@ func rules(tcpFamily uint32, onLinux, referrals bool) []rule {
 			when(unsupported, intArg(1, iocReserve)), when(unsupported, intArg(1, iocReserve64)), when(unsupported, intArg(1, iocZeroRange)),
 		}, allow},
 	}
+}
+
+// refusedSignals are those that could stop the runner, and with it every timeout.
+func refusedSignals(spec filterSpec, onLinux bool) []unix.Signal {
+	switch {
+	case spec.InSession:
+		// The runner is suspended from each fork to its exec, so stopping that child would stop the runner too.
+		return []unix.Signal{unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU}
+	case !onLinux:
+		// gVisor, unlike Linux, lets it stop PID 1.
+		return []unix.Signal{unix.SIGSTOP}
+	}
+	return nil
 }
 
 // onLinux looks for a file that every Linux has and gVisor lacks, so that a kernel in doubt gets the stricter filter.
@@ -158,13 +188,13 @@ func compile(rules []rule) ([]bpf.Instruction, error) {
 
 // installFilter puts the filter on the calling thread, and so on whatever that thread execs. Where the kernel can refer
 // calls to a listener, it sends that on the Unix socket handover.
-func installFilter(tcpFamily uint32, handover int) error {
+func installFilter(spec filterSpec, handover int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
 	linux := onLinux()
 	if linux {
-		err := withProgram(rules(tcpFamily, linux, true), func(program *unix.SockFprog) unix.Errno {
+		err := withProgram(rules(spec, linux, true), func(program *unix.SockFprog) unix.Errno {
 			listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(program)))
 			if errno == 0 {
 				// The exec closes this copy. If the runner gets none, the kernel refuses the calls that it would refer.
@@ -176,7 +206,7 @@ func installFilter(tcpFamily uint32, handover int) error {
 			return nil
 		}
 	}
-	return withProgram(rules(tcpFamily, linux, false), func(program *unix.SockFprog) unix.Errno {
+	return withProgram(rules(spec, linux, false), func(program *unix.SockFprog) unix.Errno {
 		_, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program)))
 		return errno
 	})

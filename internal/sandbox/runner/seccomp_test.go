@@ -10,7 +10,7 @@ import (
 )
 
 func TestFilter(t *testing.T) {
-	program, err := compile(rules(0, false, true))
+	program, err := compile(rules(filterSpec{}, false, true))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +84,7 @@ func TestFilter(t *testing.T) {
 func TestANetworkAddsOnlyPlainTCPInOneFamily(t *testing.T) {
 	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	for family, other := range map[uint32]uint32{unix.AF_INET: unix.AF_INET6, unix.AF_INET6: unix.AF_INET} {
-		program, _ := compile(rules(family, true, false))
+		program, _ := compile(rules(filterSpec{TCPFamily: family}, true, false))
 		vm, err := bpf.NewVM(program)
 		if err != nil {
 			t.Fatal(err)

@@ -26,6 +26,8 @@ type Sandbox interface {
 	// Prepare does all that must precede a job's code, and runs none of it. It returns either the job or why it cannot run.
 	// The job ends when ctx does.
 	Prepare(ctx context.Context, job *wire.Job, emit Emit) (PreparedJob, wire.Stop)
+	// OpenSession is Prepare for a job that is a session. The sandbox calls end if the session cannot go on.
+	OpenSession(ctx context.Context, job *wire.Job, emit Emit, end func(wire.Stop)) (Session, wire.Stop)
 }
 
 // PreparedJob is a job that lacks only its start.
@@ -37,7 +39,8 @@ type PreparedJob interface {
 // Emit sends a frame of a job. It never blocks.
 type Emit func(wire.Frame)
 
-// Server is the runner's side of the protocol. It takes one job, and declines every other.
+// Server is the runner's side of the protocol. It takes one job and declines every other, unless that job is a session
+// and the others are its calls.
 type Server struct {
 	// Instance tells this process from a later one in the same container.
 	Instance string
@@ -48,6 +51,9 @@ type Server struct {
 	// jobID names the job that was accepted or cancelled, and stopJob ends it.
 	jobID   string
 	stopJob context.CancelCauseFunc
+	// session is nil unless that job is one. sessionChanged says that its state should be announced.
+	session        *sessionServer
+	sessionChanged chan struct{}
 	// sealChanged is nil until the seal check has started.
 	sealChanged <-chan struct{}
 	// These are nil until a prestart is ordered.
@@ -69,7 +75,11 @@ func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) {
 		case <-ctx.Done():
 			return
 		case <-s.lingered:
+			// Whoever comes later has only the container log, which a long session may have rotated.
+			s.out.replayAllAndFlush()
 			return
+		case <-s.sessionChanged:
+			s.announce()
 		case <-s.sealChanged:
 			s.announce()
 		case readiness := <-s.readinessChanges:
@@ -99,6 +109,9 @@ func readOrders(ctx context.Context, stdin io.Reader) <-chan wire.Order {
 }
 
 func (s *Server) obey(ctx context.Context, order wire.Order) {
+	if s.session != nil && order.Instance == s.Instance {
+		s.session.release(order.Release)
+	}
 	switch {
 	case order.Instance != s.Instance:
 		// Anyone may ask, and whoever addressed another instance needs to learn of this one.
@@ -114,13 +127,22 @@ func (s *Server) obey(ctx context.Context, order wire.Order) {
 		if s.readiness == nil && s.jobID == "" {
 			s.prestart(ctx, *order.Prestart)
 		}
+	case order.Renewal != nil && s.session != nil:
+		s.session.renew(*order.Renewal)
+		s.announce()
 	case order.JobID == "":
+	case order.Replay > 0:
+		s.out.replay(order.JobID, order.Replay)
+	case s.session != nil && s.jobID != order.JobID:
+		s.session.obey(order)
 	case s.jobID != "" && s.jobID != order.JobID:
 		s.out.decline(order.JobID, wire.Busy)
 	case order.Cancel:
 		s.cancel(ctx, order.JobID, cmp.Or(order.Why, wire.Stop{Cause: wire.Cancelled}))
 	case order.Job != nil && s.jobID == order.JobID:
 		s.out.decline(order.JobID, wire.AlreadyTaken)
+	case order.Job != nil && order.Job.Call != nil:
+		s.out.decline(order.JobID, wire.Busy) // Its session is not here.
 	case order.Job != nil:
 		s.accept(ctx, order.JobID, order.Job)
 	}
@@ -129,6 +151,9 @@ func (s *Server) obey(ctx context.Context, order wire.Order) {
 func (s *Server) announce() {
 	state := wire.State{PodUID: s.PodUID, Prestart: s.readiness}
 	state.Seal, s.sealChanged = s.Sandbox.Seal()
+	if s.session != nil {
+		state.Session = s.session.currentState()
+	}
 	s.out.announce(state)
 }
 
@@ -141,13 +166,19 @@ func (s *Server) prestart(ctx context.Context, order wire.Prestart) {
 func (s *Server) accept(ctx context.Context, id string, job *wire.Job) {
 	s.jobID = id
 	ctx, s.stopJob = context.WithCancelCause(ctx)
-	emit := s.out.forJob(id)
+	emit := s.out.forJob(id, "", job.Session != nil)
 	emit(wire.Frame{Accepted: true})
+	if job.Session != nil {
+		s.session, s.sessionChanged = newSessionServer(ctx, id, job, s.out), make(chan struct{}, 1)
+		go func() { s.end(emit, s.session.serve(s.Sandbox, emit, s.sessionChanged)) }()
+		s.announce()
+		return
+	}
 	go func() {
 		if prepared, why := s.Sandbox.Prepare(ctx, job, emit); prepared == nil {
-			s.end(id, neverStarted(why))
+			s.end(emit, neverStarted(why))
 		} else {
-			s.end(id, prepared.Run())
+			s.end(emit, prepared.Run())
 		}
 	}()
 }
@@ -157,7 +188,7 @@ func (s *Server) cancel(ctx context.Context, id string, why wire.Stop) {
 	if s.jobID == "" {
 		s.jobID = id
 		_, s.stopJob = context.WithCancelCause(ctx)
-		s.end(id, neverStarted(why))
+		s.end(s.out.forJob(id, "", false), neverStarted(why))
 	}
 	s.stopJob(stopped{why})
 	if s.stopPrestarted != nil {
@@ -165,8 +196,8 @@ func (s *Server) cancel(ctx context.Context, id string, why wire.Stop) {
 	}
 }
 
-func (s *Server) end(id string, end wire.End) {
-	s.out.forJob(id)(wire.Frame{End: &end})
+func (s *Server) end(emit Emit, end wire.End) {
+	emit(wire.Frame{End: &end})
 	time.AfterFunc(linger, func() { close(s.lingered) })
 }
 

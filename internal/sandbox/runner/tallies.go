@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,44 +14,77 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// tallies counts the tool's traffic by destination and decision.
-type tallies struct {
-	emit Emit
+// traffic tells of each request and byte to the tallies that are open at that moment. A session's calls each have their
+// own. Nothing says which process made a connection, so a call's tallies hold all that moved while it ran.
+type traffic struct {
+	mu   sync.Mutex
+	open []*tallies
+}
 
-	mu       sync.Mutex
-	egress   wire.Egress
-	unsent   bool
-	finished bool
+// tallies counts traffic by destination and decision. The lock of its traffic guards it.
+type tallies struct {
+	traffic *traffic
+	emit    Emit
+	egress  wire.Egress
+	// sending is set while a change waits to be sent, and pause is how long the next one will.
+	sending *time.Timer
+	pause   time.Duration
 }
 
 // startTallies sends the tallies as they change, so that they survive the container, but ever more rarely, so that
 // they do not fill its log.
-func startTallies(ctx context.Context, emit Emit) *tallies {
-	t := &tallies{emit: emit}
-	go func() {
-		for pause := 50 * time.Millisecond; ctx.Err() == nil; time.Sleep(pause) {
-			if t.send(false) {
-				pause += pause / 4
-			}
-		}
-	}()
+func (tr *traffic) startTallies(emit Emit) *tallies {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	t := &tallies{traffic: tr, emit: emit, pause: 50 * time.Millisecond}
+	tr.open = append(tr.open, t)
 	return t
 }
 
-func (t *tallies) finish() { t.send(true) }
+// finish sends what has not been sent, and counts no further.
+func (t *tallies) finish() {
+	t.traffic.mu.Lock()
+	defer t.traffic.mu.Unlock()
+	t.traffic.open = slices.DeleteFunc(t.traffic.open, func(other *tallies) bool { return other == t })
+	t.send()
+}
 
-func (t *tallies) send(last bool) (sent bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if sent = t.unsent && !t.finished; sent {
+func (t *tallies) send() {
+	if t.sending != nil {
+		t.sending.Stop()
 		t.emit(wire.Frame{Egress: &wire.Egress{Tallies: slices.Clone(t.egress.Tallies), Omitted: t.egress.Omitted}})
+		t.sending, t.pause = nil, t.pause+t.pause/4
 	}
-	t.unsent, t.finished = false, t.finished || last
-	return sent
+}
+
+func (t *tallies) add(more wire.Tally) {
+	i := slices.IndexFunc(t.egress.Tallies, func(known wire.Tally) bool {
+		return known.Host == more.Host && known.Port == more.Port && known.Decision == more.Decision
+	})
+	switch {
+	case i >= 0:
+		known := &t.egress.Tallies[i]
+		known.Requests += more.Requests
+		known.BytesSent += more.BytesSent
+		known.BytesReceived += more.BytesReceived
+	case len(t.egress.Tallies) < wire.MaxTallies:
+		t.egress.Tallies = append(t.egress.Tallies, more)
+	case more.Requests == 0:
+		return
+	default:
+		t.egress.Omitted += more.Requests
+	}
+	if t.sending == nil {
+		t.sending = time.AfterFunc(t.pause, func() {
+			t.traffic.mu.Lock()
+			defer t.traffic.mu.Unlock()
+			t.send()
+		})
+	}
 }
 
 // count records a request by the proxy's answer, and returns the meters for its bytes.
-func (t *tallies) count(asked string, answer http.Header) (sent, received relay.Meter) {
+func (tr *traffic) count(asked string, answer http.Header) (sent, received relay.Meter) {
 	target := cmp.Or(answer.Get(wire.TargetHeader), asked)
 	host, portText, err := net.SplitHostPort(target)
 	if err != nil {
@@ -67,30 +99,19 @@ func (t *tallies) count(asked string, answer http.Header) (sent, received relay.
 		Decision: cmp.Or(wire.Decision(answer.Get(wire.DecisionHeader)), wire.Failed), Why: fmt.Sprintf("%.400s", answer.Get(wire.WhyHeader)),
 	}
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.unsent = true
-	i := slices.IndexFunc(t.egress.Tallies, func(known wire.Tally) bool {
-		return known.Host == tally.Host && known.Port == tally.Port && known.Decision == tally.Decision
-	})
-	if i < 0 && len(t.egress.Tallies) < wire.MaxTallies {
-		i, t.egress.Tallies = len(t.egress.Tallies), append(t.egress.Tallies, tally)
-	}
-	if i < 0 {
-		t.egress.Omitted++
-	} else {
-		t.egress.Tallies[i].Requests++
-	}
-	meter := func(field func(*wire.Tally) *int64) relay.Meter {
-		return func(bytes int64) error {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			if i >= 0 && bytes > 0 && tally.Decision == wire.Allowed {
-				*field(&t.egress.Tallies[i]) += bytes
-				t.unsent = true
-			}
+	add := func(requests, sent, received int64) error {
+		if requests == 0 && (sent+received <= 0 || tally.Decision != wire.Allowed) {
 			return nil
 		}
+		more := tally
+		more.Requests, more.BytesSent, more.BytesReceived = requests, sent, received
+		tr.mu.Lock()
+		defer tr.mu.Unlock()
+		for _, t := range tr.open {
+			t.add(more)
+		}
+		return nil
 	}
-	return meter(func(t *wire.Tally) *int64 { return &t.BytesSent }), meter(func(t *wire.Tally) *int64 { return &t.BytesReceived })
+	_ = add(1, 0, 0) // Only a meter has to return an error.
+	return func(bytes int64) error { return add(0, bytes, 0) }, func(bytes int64) error { return add(0, 0, bytes) }
 }

@@ -34,9 +34,19 @@ func childrenUsage() (usage unix.Rusage) {
 	return usage
 }
 
-// measure records what the tool used, once all of its processes have been reaped.
-func measure(end *wire.End, before counters) {
-	after := readCounters()
+// readSessionCounters counts the processes that are still alive too, whichever call they belong to.
+func readSessionCounters() counters {
+	c := readCounters()
+	if all := containerCPU(); all > 0 && onLinux() {
+		c.cpu = all
+	} else {
+		c.cpu += liveCPU()
+	}
+	return c
+}
+
+// measure records what the tool used.
+func measure(end *wire.End, before, after counters) {
 	end.CPUMillis, end.OOMKills = max(after.cpu-before.cpu, 0).Milliseconds(), after.oomKills-before.oomKills
 	// gVisor's figures leave out its own memory, which counts against the limit.
 	if onLinux() {

@@ -16,13 +16,18 @@ import (
 // hookPatience ends a hook whose setup hangs, since the kubelet would wait for it without end.
 const hookPatience = time.Minute
 
-// Main prepares the Pod. args may hold wire.CopyRunnerFlag and wire.StayFlag.
+// Main prepares the Pod. args may hold wire.CopyRunnerFlag, wire.CopyLauncherFlag and wire.StayFlag.
 func Main(args []string) error {
 	if err := Prepare("/"); err != nil {
 		return err
 	}
 	if slices.Contains(args, wire.CopyRunnerFlag) {
 		if err := CopyRunner(wire.RunnerDir); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(args, wire.CopyLauncherFlag) {
+		if err := copySelf(wire.Launcher, 0o111); err != nil {
 			return err
 		}
 	}
@@ -76,14 +81,16 @@ func lockAway(file string) error {
 }
 
 // CopyRunner copies this program into dir.
-func CopyRunner(dir string) error {
+func CopyRunner(dir string) error { return copySelf(filepath.Join(dir, "runner"), 0o755) }
+
+func copySelf(to string, mode os.FileMode) error {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return err
 	}
 	defer self.Close()
-	// Writable, so that it can be copied again.
-	copied, err := os.OpenFile(filepath.Join(dir, "runner"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	_ = os.Remove(to) // An earlier copy may not be writable. If it stays, the next line says so.
+	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

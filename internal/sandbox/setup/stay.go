@@ -43,9 +43,17 @@ func stay(dir string) error {
 	if err := os.Rename(partial, filepath.Join(dir, threadsFile)); err != nil {
 		return err
 	}
+	// Once the runner has joined, the name goes: a call of a session could leave bytes in the FIFO for the next.
+	if err := errors.Join(await(fd, unix.POLLIN), os.Remove(fifo)); err != nil {
+		return err
+	}
+	return await(fd, 0)
+}
+
+// await returns at one of the events, or when the last writer has hung up.
+func await(fd int, events int16) error {
 	for {
-		// Only the hang-up of the last writer wakes this, so nothing that a tool writes there costs any work.
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, -1); !errors.Is(err, unix.EINTR) {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: events}}, -1); !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}
@@ -55,7 +63,9 @@ func stay(dir string) error {
 // threads that container has. After an init container there are none.
 func Join(dir string) (threads int) {
 	// It stays open on purpose. Where containers cannot share a FIFO, the setup ends with the Pod.
-	_, _ = unix.Open(filepath.Join(dir, lifeline), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if fd, err := unix.Open(filepath.Join(dir, lifeline), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+		_, _ = unix.Write(fd, []byte{0}) // An empty FIFO has room.
+	}
 	text, _ := os.ReadFile(filepath.Join(dir, threadsFile))
 	threads, _ = strconv.Atoi(string(text))
 	return threads

@@ -18,6 +18,6 @@ dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
 from toolcell_kernel.main import main
 
 sys.dont_write_bytecode = dont_write_bytecode
-sys.path[:1] = [os.getcwd()] if script_folder_on_path else []
+del sys.path[0]
 
-main(modules_at_start)
+main(modules_at_start, script_folder_on_path)

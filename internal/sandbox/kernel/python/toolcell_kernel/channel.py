@@ -15,9 +15,10 @@ _MOVED_FD = 200
 
 
 class Channel:
-    def __init__(self) -> None:
-        self._fd = fcntl.fcntl(INHERITED_FD, fcntl.F_DUPFD_CLOEXEC, _MOVED_FD)
-        os.close(INHERITED_FD)
+    def __init__(self, descriptor: int = INHERITED_FD) -> None:
+        """Take a descriptor over, and close it under that number."""
+        self._fd = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _MOVED_FD)
+        os.close(descriptor)
         self._identity = os.fstat(self._fd)
         self._renew_lock()
         # A thread that held the lock during a fork does not exist in the child.
@@ -44,6 +45,32 @@ class Channel:
                     unsent = unsent[os.write(self._fd, unsent) :]
             finally:
                 fcntl.lockf(self._fd, fcntl.LOCK_UN)
+
+    def copy(self) -> Channel:
+        return Channel(os.dup(self._fd))
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+    def receive_descriptors(self, count: int) -> list[int]:
+        """Wait for a byte that brings descriptors. There are none once the runner has closed its end."""
+        import _socket  # The socket module would import a dozen others.
+
+        size = 4  # of a C int
+        connection = _socket.socket(fileno=self._fd)
+        try:
+            connection.setblocking(True)  # A cell may have set a default timeout.
+            _, messages, _, _ = connection.recvmsg(1, _socket.CMSG_SPACE(count * size))
+        finally:
+            connection.detach()
+        return [descriptor for _, _, data in messages for descriptor in memoryview(data).cast("i")]
+
+    def switch_to(self, descriptor: int) -> None:
+        """Talk on another socket from now on, and close that under its present number."""
+        with self._lock:
+            os.dup2(descriptor, self._fd, inheritable=False)
+            os.close(descriptor)
+            self._identity = os.fstat(self._fd)
 
     def keep_across_exec(self) -> None:
         os.dup2(self._fd, INHERITED_FD)

@@ -40,8 +40,11 @@ class NoRoom(Exception):
 class Displays:
     def __init__(self, channel: Channel, output_bytes: int) -> None:
         self._channel, self._output_bytes = channel, output_bytes
-        self._count = 0
         self.renderers: list[Renderer] = []
+        self.begin_cell()
+
+    def begin_cell(self) -> None:
+        self._count = 0
         self._renew_room()
 
     def _renew_room(self) -> None:

@@ -16,6 +16,11 @@ from collections.abc import Callable
 from typing import Any
 
 
+def exit_code_of(argument: object) -> int:
+    """Return what Python exits with for an argument of sys.exit."""
+    return (argument or 0) & 0xFF if argument is None or isinstance(argument, int) else 1
+
+
 class Ending:
     def __init__(self) -> None:
         self._exit_code: int | None = None
@@ -33,7 +38,7 @@ class Ending:
 
     def expect(self, code: object) -> None:
         """Take the argument of sys.exit. Without this call, Python ends as usual."""
-        self._exit_code = (code or 0) & 0xFF if code is None or isinstance(code, int) else 1
+        self._exit_code = exit_code_of(code)
 
     def _end(self) -> None:
         with contextlib.suppress(Exception):  # Whatever is odd here, Python's own end has a rule for.

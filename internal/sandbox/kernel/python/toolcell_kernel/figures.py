@@ -64,6 +64,12 @@ class Figures:
             except Exception as error:  # noqa: BLE001
                 warn("a figure could not be drawn", error)
 
+    def close_all(self) -> None:
+        """End a cell of a session as a notebook does, so that the next one starts a new figure."""
+        for figure in self._open():
+            self._last_shown = figure
+            self._pyplot.close(figure)
+
     def _was_shown_as_it_is(self, figure: Any) -> bool:
         return figure in self._shown_as and self._shown_as[figure] == hash(_png(figure))
 

@@ -1,4 +1,4 @@
-"""The driver's life, from the preload to the end of its one cell."""
+"""The driver's life, from the preload to the end of its one cell or of its session."""
 
 from __future__ import annotations
 
@@ -8,21 +8,26 @@ import os
 import sys
 from typing import Any
 
-from . import errors, hooks, magics, script
+from . import errors, hooks, magics, orders, script
 from .cell import Cell
 from .channel import Channel
 from .displays import Displays
 from .ending import Ending
 from .figures import Figures
+from .notebook import Notebook
+from .session import Session
+from .session_forked import fork_for_each_cell
+from .session_in_place import InPlace
 from .text import flush_streams
 
 
-def main(modules_at_start: frozenset[str]) -> None:
+def main(modules_at_start: frozenset[str], script_folder_on_path: bool) -> None:
     """Take the arguments OUTPUT_BYTES preload MODULE... or OUTPUT_BYTES run SCRIPT ARGUMENT..."""
     output_bytes, mode, *arguments = sys.argv[1:]
     channel, ending = Channel(), Ending()
     displays = Displays(channel, int(output_bytes))
     figures = Figures(displays)
+    notebook = Notebook(channel, displays, figures)
     vars(builtins).update({"display": displays.display, magics.RUN_COMMAND: magics.run_command})
     errors.keep_driver_out_of_warnings()
     hooks.after_import("matplotlib.pyplot", figures.take_over)
@@ -31,11 +36,22 @@ def main(modules_at_start: frozenset[str]) -> None:
     if mode == "preload":
         _preload(arguments, channel)
         figures.warm_up()
+    # Only now, since a kernel that a session starts again would preload its files in place of the modules.
+    if script_folder_on_path:
+        sys.path.insert(0, os.getcwd())
+    if mode == "preload":
         ending.set_aside_preloaded_objects()
         flush_streams()
         channel.send({"ready": True})
-        arguments = _obey(channel.receive(), channel)
-    _run(arguments, script.become(arguments, modules_at_start), displays, figures, channel, ending)
+        order = channel.receive()
+        if session := order.get("session"):
+            os.environb.update(orders.variables(order))
+            if session == "inPlace":
+                InPlace(Session(channel), notebook, modules_at_start).serve()
+            fork_for_each_cell(Session(channel))
+            order = channel.receive()
+        arguments = _obey(order, channel)
+    _run_as_script(os.path.abspath(arguments[0]), script.become(arguments, modules_at_start), notebook, ending)
 
 
 def _preload(modules: list[str], channel: Channel) -> None:
@@ -48,11 +64,11 @@ def _preload(modules: list[str], channel: Channel) -> None:
 
 
 def _obey(order: dict[str, Any], channel: Channel) -> list[str]:
-    """Set the call's variables, and return its script and arguments. Another order replaces this process."""
-    for variable in order.get("env", ()):
-        name, _, value = variable.encode().partition(b"=")
-        os.environb[name] = value
-    argv = [os.fsdecode(argument.encode()) for argument in order["argv"]]
+    """Set the call's variables and folder, and return its script and arguments. Another order replaces this process."""
+    os.environb.update(orders.variables(order))
+    if folder := order.get("dir"):
+        script.enter(folder)
+    argv = orders.argv(order)
     if order.get("keepChannel"):
         channel.keep_across_exec()
     if order.get("exec"):
@@ -60,27 +76,14 @@ def _obey(order: dict[str, Any], channel: Channel) -> list[str]:
     return argv
 
 
-def _run(
-    argv: list[str], namespace: dict[str, Any], displays: Displays, figures: Figures, channel: Channel, ending: Ending
-) -> None:
-    process = os.getpid()
-    value = None
+def _run_as_script(path: str, namespace: dict[str, Any], notebook: Notebook, ending: Ending) -> None:
     try:
-        try:
-            value = Cell(os.path.abspath(argv[0])).run(namespace)
-        finally:
-            # A child that the cell forked comes to the end of the script too.
-            if os.getpid() == process:
-                figures.show_open(except_for=value)
-        if value is not None and os.getpid() == process:
-            displays.show(value, is_result=True)
+        notebook.run(lambda: Cell(path).run(namespace, _run_in_a_new_loop))
     except SystemExit as leaving:
         ending.expect(leaving.code)
         raise
     except BaseException as error:
-        description = errors.report(error)
-        if os.getpid() == process:
-            channel.send({"error": description})
+        notebook.report(error)
         if isinstance(error, KeyboardInterrupt):
             # Python ends by the signal after this one. The traceback has been printed.
             sys.excepthook = lambda *_: None
@@ -88,3 +91,9 @@ def _run(
         ending.expect(1)
         sys.exit(1)
     ending.expect(0)
+
+
+def _run_in_a_new_loop(coroutine: Any) -> None:
+    import asyncio
+
+    asyncio.run(coroutine)
