@@ -108,6 +108,14 @@ linters:
             - github.com/toolcell/toolcell/internal/manager/pod
             - github.com/toolcell/toolcell/internal/manager/link
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
+        start:
+          files: ["**/internal/manager/start/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/api
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/manager
+          deny: [{pkg: github.com/toolcell/toolcell}]
         controllers:
           files: ["**/controllers/*/*.go", "!$test"]
           list-mode: lax

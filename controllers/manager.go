@@ -36,7 +36,7 @@ import (
 // Watched has an empty object of each kind whose changes a Set must see.
 func Watched() []client.Object {
 	return []client.Object{
-		&v1alpha1.ToolExecution{}, &v1alpha1.Tool{}, &v1alpha1.ToolPolicy{}, &corev1.Pod{}, &networkingv1.NetworkPolicy{},
+		&v1alpha1.ToolExecution{}, &v1alpha1.ToolSession{}, &v1alpha1.Tool{}, &v1alpha1.ToolPolicy{}, &corev1.Pod{}, &networkingv1.NetworkPolicy{},
 		&corev1.Namespace{}, &corev1.LimitRange{}, &corev1.ResourceQuota{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ConfigMap{},
 	}
 }
@@ -48,7 +48,7 @@ func AddToManager(ctx context.Context, manager ctrl.Manager, config Config) erro
 	set := NewSet(ctx, config, func(name Controller, key types.NamespacedName, urgent bool) {
 		queues[name].AddWithOpts(priorityqueue.AddOpts{Priority: priority(urgent)}, ctrl.Request{NamespacedName: key})
 	})
-	for _, name := range []Controller{Executions, Tools, NetworkPolicies, Keys} {
+	for _, name := range []Controller{Executions, Sessions, Tools, NetworkPolicies, Keys} {
 		queues[name] = priorityqueue.New(string(name), func(o *priorityqueue.Opts[ctrl.Request]) {
 			// An agent is waiting, so the back-off after an error stays short, and no bucket is shared between objects.
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, 3*time.Second)

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/toolcell/toolcell/controllers/execution"
 	"github.com/toolcell/toolcell/controllers/keys"
 	"github.com/toolcell/toolcell/controllers/networkpolicy"
+	"github.com/toolcell/toolcell/controllers/session"
 	"github.com/toolcell/toolcell/controllers/tool"
 	"github.com/toolcell/toolcell/internal/manager/binding"
 	"github.com/toolcell/toolcell/internal/manager/link"
@@ -26,6 +28,7 @@ import (
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/internal/manager/queue"
 	"github.com/toolcell/toolcell/internal/manager/rules"
+	"github.com/toolcell/toolcell/internal/manager/start"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
 )
 
@@ -39,6 +42,7 @@ type Controller string
 // The controllers.
 const (
 	Executions      Controller = "toolexecution"
+	Sessions        Controller = "toolsession"
 	Tools           Controller = "tool"
 	NetworkPolicies Controller = "networkpolicy"
 	Keys            Controller = "keys"
@@ -72,6 +76,7 @@ type Set struct {
 	nodes  *nodes.Monitor
 
 	executions      *execution.Reconciler
+	sessions        *session.Reconciler
 	tools           *tool.Reconciler
 	networkPolicies *networkpolicy.Reconciler
 	keys            *keys.Reconciler
@@ -93,28 +98,37 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 	urgently := func(controller Controller) func(types.NamespacedName) {
 		return func(key types.NamespacedName) { s.wake(controller, key, true) }
 	}
-	s.queue = queue.New(c.MaxStarting, queue.Wake{Execution: urgently(Executions), Tool: urgently(Tools)})
-	s.links = link.New(ctx, c.Transport, s.wakeOwner)
-	s.nodes = nodes.New(ctx, nodes.Config{Ask: nodes.Asker{Log: c.Transport.Log, Live: c.Live}.Ask, State: s.podState, Changed: s.wakeOwner})
+	s.queue = queue.New(c.MaxStarting, queue.Wake{Execution: urgently(Executions), Session: urgently(Sessions), Tool: urgently(Tools)})
+	wakeOwner := func(pod types.UID) { s.wakeOwner(ctx, pod) }
+	s.links = link.New(ctx, c.Transport, wakeOwner)
+	s.nodes = nodes.New(ctx, nodes.Config{Ask: nodes.Asker{Log: c.Transport.Log, Live: c.Live}.Ask, State: s.podState, Changed: wakeOwner})
 	s.pods = binding.New(c.Client, c.Live, c.Settings, binding.Notify{Deleted: s.links.Close, Gone: s.links.PodGone, Returned: urgently(Tools)})
 
 	s.keys = &keys.Reconciler{Client: c.Client, Live: c.Live, Namespace: c.Settings.Namespace}
 	reader := rules.Reader{Cache: c.Client, Settings: c.Settings, KeyProblem: s.keys.Problem}
-	s.executions = &execution.Reconciler{
+	starter := &start.Starter{
 		Client: c.Client, Live: c.Live, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links,
-		Nodes: s.nodes, Sign: s.keys.Sign, Telemetry: c.Telemetry, Recorder: c.Recorder,
+		Nodes: s.nodes, Recorder: c.Recorder,
+	}
+	s.executions = &execution.Reconciler{
+		Starter: starter, Sign: s.keys.Sign, Telemetry: c.Telemetry,
 		Wake: func(key types.NamespacedName) { s.wake(Executions, key, s.Urgent(ctx, Executions, key)) },
 	}
+	s.sessions = &session.Reconciler{Starter: starter, Sign: s.keys.Sign, Telemetry: c.Telemetry, HasCalls: s.executions.HasCallsIn, Wake: urgently(Sessions)}
 	s.tools = &tool.Reconciler{Client: c.Client, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links, Nodes: s.nodes, Wake: urgently(Tools)}
 	s.networkPolicies = &networkpolicy.Reconciler{Cache: c.Client, Settings: c.Settings, Pods: s.pods, Telemetry: c.Telemetry, Wake: urgently(NetworkPolicies)}
 
 	for name, stage := range map[string]queue.Stage{"waiting": queue.Waiting, "starting": queue.Starting, "stuck": queue.Stuck, "running": queue.Running} {
-		c.Telemetry.WatchQueue(name, func() int {
-			if !s.restored.Load() {
-				return 0 // A standby has places in line too, and must not count them a second time.
+		ifLeading := func(count func(queue.Stage) int) func() int {
+			return func() int {
+				if !s.restored.Load() {
+					return 0 // A standby has places in line too, and must not count them a second time.
+				}
+				return count(stage)
 			}
-			return s.queue.Count(stage)
-		})
+		}
+		c.Telemetry.WatchQueue(name, ifLeading(s.queue.Count))
+		c.Telemetry.WatchSessions(name, ifLeading(s.queue.CountSessions))
 	}
 	c.Telemetry.WatchSilentNodes(func() int { return len(s.nodes.Silent()) })
 	c.Telemetry.WatchRunnerFallback(s.pods.FellBack)
@@ -125,7 +139,7 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 func (s *Set) Lead(ctx context.Context) error {
 	s.leading.Store(true)
 	s.wake(Keys, types.NamespacedName{}, true)
-	for _, list := range []client.ObjectList{&v1alpha1.ToolExecutionList{}, &v1alpha1.ToolList{}, &corev1.PodList{}, &networkingv1.NetworkPolicyList{}} {
+	for _, list := range []client.ObjectList{&v1alpha1.ToolExecutionList{}, &v1alpha1.ToolSessionList{}, &v1alpha1.ToolList{}, &corev1.PodList{}, &networkingv1.NetworkPolicyList{}} {
 		if err := s.config.Client.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
@@ -163,6 +177,7 @@ func (s *Set) Saw(ctx context.Context, before, after client.Object) {
 
 func (s *Set) wakeConcerned(ctx context.Context, before, after client.Object) {
 	s.executions.Saw(ctx, before, after)
+	s.sessions.Saw(ctx, before, after)
 	s.tools.Saw(ctx, before, after)
 	s.networkPolicies.Saw(before, after)
 	if keys.Concerns(cmp.Or(after, before)) {
@@ -180,10 +195,11 @@ func (s *Set) podState(pod types.UID) nodes.PodState {
 	return nodes.Awaited
 }
 
-func (s *Set) wakeOwner(pod types.UID) {
+func (s *Set) wakeOwner(ctx context.Context, pod types.UID) {
 	switch owners := s.pods.Owners(pod); {
-	case owners.Execution != "":
-		s.wake(Executions, types.NamespacedName{Namespace: owners.Namespace, Name: owners.Execution}, true)
+	case owners.Held():
+		s.executions.WakeFor(ctx, owners)
+		s.sessions.WakeFor(owners)
 	case owners.Tool != "":
 		s.wake(Tools, types.NamespacedName{Namespace: owners.Namespace, Name: owners.Tool}, true)
 	}
@@ -207,6 +223,8 @@ func (s *Set) Reconcile(ctx context.Context, controller Controller, key types.Na
 		return time.Time{}, err
 	}
 	switch controller {
+	case Sessions:
+		return s.sessions.Reconcile(ctx, key)
 	case Tools:
 		return s.tools.Reconcile(ctx, key)
 	case NetworkPolicies:
@@ -234,7 +252,7 @@ func (s *Set) restore(ctx context.Context) error {
 	if err := s.pods.Restore(ctx, s.config.Namespaces); err != nil {
 		return err
 	}
-	err := s.executions.RestoreQueue(ctx)
+	err := errors.Join(s.executions.RestoreQueue(ctx), s.sessions.RestoreQueue(ctx))
 	s.restored.Store(err == nil)
 	return err
 }

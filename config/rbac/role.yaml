@@ -93,6 +93,7 @@ rules:
   - toolcell.dev
   resources:
   - toolexecutions
+  - toolsessions
   verbs:
   - delete
   - get
@@ -103,6 +104,7 @@ rules:
   resources:
   - toolexecutions/status
   - tools/status
+  - toolsessions/status
   verbs:
   - update
 - apiGroups:

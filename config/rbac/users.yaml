@@ -5,8 +5,8 @@ metadata:
   name: toolcell-agent
 rules:
 - apiGroups: [toolcell.dev]
-  resources: [toolexecutions]
-  verbs: [create, get, list, watch, patch, delete] # A cancellation is a patch.
+  resources: [toolexecutions, toolsessions]
+  verbs: [create, get, list, watch, patch, delete] # To cancel or to close is a patch.
 - apiGroups: [toolcell.dev]
   resources: [tools]
   verbs: [get, list, watch]
@@ -18,7 +18,7 @@ metadata:
   name: toolcell-author
 rules:
 - apiGroups: [toolcell.dev]
-  resources: [tools, toolexecutions]
+  resources: [tools, toolexecutions, toolsessions]
   verbs: [create, get, list, watch, update, patch, delete, deletecollection]
 - apiGroups: [toolcell.dev]
   resources: [tools/scale]
@@ -30,5 +30,5 @@ metadata:
   name: toolcell-viewer
 rules:
 - apiGroups: [toolcell.dev]
-  resources: [tools, toolexecutions, toolpolicies]
+  resources: [tools, toolexecutions, toolsessions, toolpolicies]
   verbs: [get, list, watch]

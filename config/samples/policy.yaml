@@ -12,3 +12,5 @@ spec:
   maxTimeoutSeconds: 300
   maxWarm: 4
   maxConcurrent: 10
+  maxSessions: 5
+  maxSessionSeconds: 3600

@@ -1,4 +1,4 @@
-# Executions count from creation until deletion, finished or not, so this bounds what a namespace keeps in etcd.
+# Executions and sessions count from creation until deletion, finished or not, so this bounds what a namespace keeps in etcd.
 apiVersion: v1
 kind: ResourceQuota
 metadata:
@@ -6,3 +6,4 @@ metadata:
 spec:
   hard:
     count/toolexecutions.toolcell.dev: "500"
+    count/toolsessions.toolcell.dev: "100"

@@ -6,6 +6,7 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/queue"
+	"github.com/toolcell/toolcell/internal/manager/start"
 )
 
 // An action is the one thing to do next for an execution. They are listed in the order in which a call meets them.
@@ -14,17 +15,8 @@ type action interface{ isAction() }
 type (
 	// confirm asks for a snapshot from the API server, since what comes next must not rest on the cache.
 	confirm struct{}
-	// joinQueue tells the queue what the execution needs.
-	joinQueue struct{}
-	// claimPod takes the snapshot's warm Pod.
-	claimPod struct{}
-	// createPod starts a Pod for the execution alone.
-	createPod struct{}
-	// discardPod deletes a Pod that has had no job and is of no use.
-	discardPod struct {
-		// why, if set, is worth an Event.
-		why string
-	}
+	// takeStep brings the execution nearer to a Pod.
+	takeStep struct{ start.Step }
 	// commit stores the status that names the runner, and then offers it the job.
 	commit struct{ status v1alpha1.ToolExecutionStatus }
 	// fitPod lowers a warm Pod's deadline, and protects it from autoscalers, for a call that turns out to last.
@@ -51,13 +43,10 @@ type (
 	}
 )
 
-func (confirm) isAction()    {}
-func (joinQueue) isAction()  {}
-func (claimPod) isAction()   {}
-func (createPod) isAction()  {}
-func (discardPod) isAction() {}
-func (commit) isAction()     {}
-func (fitPod) isAction()     {}
-func (finish) isAction()     {}
-func (wait) isAction()       {}
-func (release) isAction()    {}
+func (confirm) isAction()  {}
+func (takeStep) isAction() {}
+func (commit) isAction()   {}
+func (fitPod) isAction()   {}
+func (finish) isAction()   {}
+func (wait) isAction()     {}
+func (release) isAction()  {}

@@ -9,6 +9,7 @@ import (
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/internal/manager/queue"
 	"github.com/toolcell/toolcell/internal/manager/result"
+	"github.com/toolcell/toolcell/internal/manager/start"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -20,63 +21,70 @@ const (
 	// shortCall is how long a call on a warm Pod runs before the Pod is fitted to it. The kubelet's work on that
 	// would slow a shorter one down.
 	shortCall = 250 * time.Millisecond
-	// fitRetry is when to try that again after a failure. The runner keeps the timeout either way.
-	fitRetry = 10 * time.Second
 )
 
 // awaitResult sees a committed execution to its end.
 func awaitResult(s snapshot) action {
-	run, job := result.Run{Execution: s.execution, Plan: s.plan, Frames: s.link.Job.Frames}, s.link.Job
-	interrupted := func(why *result.Interruption) action { return finish{run.Interrupted(*why, s.now)} }
+	run, job := result.Run{Execution: s.execution, Plan: s.Plan, Frames: s.Link.Job.Frames}, s.Link.Job
+	interrupted := func(why *result.Interruption) action { return finish{run.Interrupted(*why, s.Now)} }
 
-	switch opened := s.network.Opening != ""; {
-	case s.plan.Network != nil && !s.confirmed && (job.End != nil || (opened && job.Cancelled.IsZero())):
+	switch opened := s.Network.Opening != ""; {
+	case s.Plan.Network != nil && !s.Confirmed && (job.End != nil || (opened && job.Cancelled.IsZero())):
 		// No opening may go unnoticed, and no call is stopped for a policy that was deleted a moment ago.
 		return confirm{}
 	case job.End != nil && job.End.Started && job.End.Cause == "" && opened:
 		// The tool ended before it could be stopped, and its result may be someone else's work.
 		exposed := *job.End
-		exposed.Cause, exposed.Detail = wire.Unsealed, s.network.Opening
-		return finish{run.Ended(exposed, s.now)}
+		exposed.Cause, exposed.Detail = wire.Unsealed, s.Network.Opening
+		return finish{run.Ended(exposed, s.Now)}
 	case job.End != nil:
-		return finish{run.Ended(*job.End, s.now)}
+		return finish{run.Ended(*job.End, s.Now)}
 	case job.Busy:
 		return neverRan(s, plan.Fail(v1alpha1.ReasonPodRejected, "the runner of Pod %s had been sent another job; "+
 			"retry, and find who else attaches to sandbox Pods", s.status().Receipt.PodName))
-	case s.pod == nil:
-		return interrupted(sandboxpod.Lost("its Pod is gone"))
+	case s.Pod == nil && s.inSession() && (s.session == nil || s.session.Status.Reason == v1alpha1.ReasonClosed):
+		closed := result.CallAfterEnd(s.execution.Spec.SessionRef.Name, *result.SessionClosed())
+		return interrupted(withThePod(&result.Interruption{Failure: *closed}))
+	case s.Pod == nil:
+		return interrupted(withThePod(sandboxpod.Lost("its Pod is gone")))
 	}
 
-	stopped := sandboxpod.Stopped(s.pod, s.plan)
-	if s.link.Restarted {
+	stopped := sandboxpod.Stopped(s.Pod, s.Plan)
+	if s.Link.Restarted {
 		stopped = sandboxpod.Lost("its container was restarted")
 	}
 	readLogAt, giveUpAt := overdueTimes(s)
-	switch overdue := s.reached(giveUpAt); {
+	switch overdue := s.Reached(giveUpAt); {
 	case stopped != nil && (job.LogRead == link.ContainerStopped || overdue):
-		return interrupted(stopped)
+		return interrupted(withThePod(stopped))
 	case stopped != nil:
 		return keepWaiting(s, run, link.JobWant{ReadLog: link.ContainerStopped}, giveUpAt)
 	case overdue && s.cancelled():
 		return interrupted(&result.Interruption{Failure: *result.Cancelled()})
-	case overdue && s.link.Connected && job.Taken:
-		return interrupted(&result.Interruption{Failure: *result.TimedOut(s.plan), ExitCode: new(int32(137))})
+	case overdue && s.Link.Connected && job.Taken:
+		return interrupted(&result.Interruption{Failure: *result.TimedOut(s.Plan), ExitCode: new(int32(137))})
 	case overdue:
-		return interrupted(sandboxpod.Lost("node " + s.pod.Spec.NodeName + " stopped answering"))
+		return interrupted(sandboxpod.Lost("node " + s.Pod.Spec.NodeName + " stopped answering"))
 	}
 
 	want, again := jobOrders(s), readLogAt
-	if s.reached(readLogAt) {
+	if s.Reached(readLogAt) {
 		want.ReadLog, again = link.RunnerOverdue, giveUpAt
 	}
-	if !want.Cancel && !sandboxpod.FitsItsCall(s.pod) {
-		due := latest(s.startedAt().Add(shortCall), s.recalled.triedFittingAt.Add(fitRetry))
-		if s.reached(due) {
+	if !want.Cancel && !s.inSession() && !sandboxpod.FitsItsHolder(s.Pod) {
+		due := latest(s.startedAt().Add(shortCall), s.Attempts.TriedFittingAt.Add(start.FitRetry))
+		if s.Reached(due) {
 			return fitPod{}
 		}
-		again = earliest(again, due)
+		again = start.Earliest(again, due)
 	}
 	return keepWaiting(s, run, want, again)
+}
+
+// withThePod marks an interruption that a session cannot outlive.
+func withThePod(why *result.Interruption) *result.Interruption {
+	why.EndsSession = true
+	return why
 }
 
 // jobOrders is what the runner must be told of a job that has not ended.
@@ -87,15 +95,15 @@ func jobOrders(s snapshot) link.JobWant {
 	switch {
 	case s.cancelled():
 		return link.JobWant{Cancel: true}
-	case s.network.Opening != "":
-		return stop(wire.Unsealed, s.network.Opening)
+	case s.Network.Opening != "":
+		return stop(wire.Unsealed, s.Network.Opening)
 	case !s.runnerLacksJob():
 		return link.JobWant{}
 	// Only the runner can promise that a job which cannot be sent will never run.
 	case s.job == nil:
 		return stop(wire.BadFiles, "an execution in filesFrom was deleted or replaced")
-	case s.network.KeyProblem != "":
-		return stop(wire.NoProxy, s.network.KeyProblem)
+	case s.Network.KeyProblem != "":
+		return stop(wire.NoProxy, s.Network.KeyProblem)
 	default:
 		return link.JobWant{Offer: s.job}
 	}
@@ -105,31 +113,35 @@ func jobOrders(s snapshot) link.JobWant {
 func keepWaiting(s snapshot, run result.Run, job link.JobWant, again time.Time) action {
 	status := s.status()
 	if len(run.Frames) > 0 {
-		due := s.recalled.writtenAt.Add(min(max(s.now.Sub(status.StartTime.Time)/10, 300*time.Millisecond), 10*time.Second))
-		if s.reached(due) {
+		due := s.recalled.writtenAt.Add(min(max(s.Now.Sub(status.StartTime.Time)/10, 300*time.Millisecond), 10*time.Second))
+		if s.Reached(due) {
 			status = run.Progress()
 		} else {
-			again = earliest(again, due)
+			again = start.Earliest(again, due)
 		}
 	}
-	job.ID = s.jobID()
-	return wait{status: status, want: &link.Want{Instance: status.Receipt.RunnerInstance, Job: job}, stage: queue.Running, until: again}
+	job.ID = s.JobID()
+	waiting := wait{status: status, want: &link.Want{Instance: status.Receipt.RunnerInstance, Job: job}, until: again}
+	if !s.inSession() {
+		waiting.stage = queue.Running
+	}
+	return waiting
 }
 
 // overdueTimes is the manager's own timer. It gives a new leader time to hear from the runner first, and it never gives
 // up on a call before the log has had its chance.
 func overdueTimes(s snapshot) (readLogAt, giveUpAt time.Time) {
-	job, due := s.link.Job, s.now
-	if !s.link.Opened.IsZero() {
-		due = latest(s.link.Opened, s.status().StartTime.Add(s.plan.Timeout()), job.Offered.Add(s.plan.Timeout()))
+	job, due := s.Link.Job, s.Now
+	if !s.Link.Opened.IsZero() {
+		due = latest(s.Link.Opened, s.status().StartTime.Add(s.Plan.Timeout()), job.Offered.Add(s.Plan.Timeout()))
 	}
 	if s.cancelled() {
-		due = earliest(due, job.Cancelled, s.now)
+		due = start.Earliest(due, job.Cancelled, s.Now)
 	}
 	readLogAt = due.Add(runnerOverdueGrace)
 	logAsked := job.LogAsked
 	if logAsked.IsZero() {
-		logAsked = s.now
+		logAsked = s.Now
 	}
 	return readLogAt, latest(readLogAt, logAsked).Add(logGrace)
 }

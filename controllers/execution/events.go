@@ -12,25 +12,33 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/binding"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/internal/manager/rules"
+	"github.com/toolcell/toolcell/internal/manager/start"
 )
 
-// ByDependency is the cache's index of the executions that are not committed yet, by what their plans depend on.
+// ByDependency is the cache's index of the executions that are not committed yet, by what their plans depend on. It
+// has each call of a session under that session until the call has finished.
 const ByDependency = "dependency"
 
 const onPolicies = "policies"
 
 func onTool(name string) string      { return "tool/" + name }
+func onSession(name string) string   { return "session/" + name }
 func onExecution(name string) string { return "execution/" + name }
 
 // Dependencies are an execution's values in that index.
 func Dependencies(object client.Object) []string {
 	execution := object.(*v1alpha1.ToolExecution)
-	if !isPending(execution) {
-		return nil
+	var dependencies []string
+	if session := sessionOf(execution); session != "" && !execution.Status.Finished() {
+		dependencies = append(dependencies, onSession(session))
 	}
-	dependencies := []string{onPolicies}
-	if tool := toolOf(execution); tool != "" {
+	if !isPending(execution) {
+		return dependencies
+	}
+	dependencies = append(dependencies, onPolicies)
+	if tool := toolOf(execution); tool != "" && sessionOf(execution) == "" {
 		dependencies = append(dependencies, onTool(tool))
 	}
 	for _, from := range execution.Spec.Call.FilesFrom {
@@ -51,20 +59,34 @@ func (r *Reconciler) Saw(ctx context.Context, before, after client.Object) {
 		if before == nil || after == nil || before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() {
 			r.wakeDependents(ctx, object.Namespace, onTool(object.Name))
 		}
-	case *corev1.Pod:
-		if name := binding.OwnersOf(object).Execution; name != "" {
-			r.Wake(types.NamespacedName{Namespace: object.Namespace, Name: name})
+	case *v1alpha1.ToolSession:
+		if old, _ := before.(*v1alpha1.ToolSession); old == nil || after == nil || old.UID != object.UID ||
+			old.Status.Phase != object.Status.Phase || isClosing(old) != isClosing(object) {
+			r.wakeDependents(ctx, object.Namespace, onSession(object.Name))
 		}
+	case *corev1.Pod:
+		r.WakeFor(ctx, binding.OwnersOf(object))
 	case *corev1.ResourceQuota:
 		if rules.MadeRoom(before, after) {
 			r.Queue.RoomAppeared(object.Namespace)
 		}
 	case *networkingv1.NetworkPolicy:
 		if rules.ChangedNetwork(before, after) {
-			for _, name := range r.Pods.Executions(object.Namespace) {
-				r.Wake(types.NamespacedName{Namespace: object.Namespace, Name: name})
+			for _, kind := range []string{sandboxpod.ExecutionKind, sandboxpod.SessionKind} {
+				for _, name := range r.Pods.Holders(object.Namespace, kind) {
+					r.WakeFor(ctx, binding.Owners{Namespace: object.Namespace, Holder: sandboxpod.HolderName{Kind: kind, Name: name}})
+				}
 			}
 		}
+	}
+}
+
+// WakeFor wakes the execution that has a Pod, or the calls of the session that has it.
+func (r *Reconciler) WakeFor(ctx context.Context, pod binding.Owners) {
+	if key, ok := pod.HolderKey(sandboxpod.ExecutionKind); ok {
+		r.Wake(key)
+	} else if key, ok := pod.HolderKey(sandboxpod.SessionKind); ok {
+		r.wakeDependents(ctx, key.Namespace, onSession(key.Name))
 	}
 }
 
@@ -72,15 +94,19 @@ func (r *Reconciler) sawExecution(ctx context.Context, before, after client.Obje
 	execution := cmp.Or(after, before).(*v1alpha1.ToolExecution)
 	key, isNew := client.ObjectKeyFromObject(execution), before == nil || before.GetUID() != execution.UID
 	switch {
-	case after == nil || !isPending(execution):
+	case after == nil || !isPending(execution) || sessionOf(execution) != "":
 		// A standby reconciles nothing, so this is all that frees its places in line.
 		r.Queue.Withdraw(key)
 	case isNew:
-		r.Queue.Arrive(ticketOf(execution))
+		r.Queue.Arrive(start.TicketOf(execution))
 	}
 	r.Wake(key)
 	if after == nil || isNew || execution.Status.Finished() {
 		r.wakeDependents(ctx, key.Namespace, onExecution(key.Name))
+		// What the cache keeps of a finished call does not name its session.
+		if old, _ := before.(*v1alpha1.ToolExecution); old != nil && sessionOf(old) != "" {
+			r.wakeNextInLine(ctx, types.NamespacedName{Namespace: key.Namespace, Name: sessionOf(old)})
+		}
 	}
 }
 

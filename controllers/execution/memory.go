@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/start"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
 )
 
@@ -31,15 +31,9 @@ type recollection struct {
 
 	// bodyChecked and sourcesChecked say that its call, and what it inherits, have been read whole and found good.
 	bodyChecked, sourcesChecked bool
-	// claimFailed has it start a Pod of its own, since whatever refused one claim may refuse all.
-	claimFailed bool
-	// failedWrite is why the last attempt to create or discard its Pod failed, for a cause that concerns no other execution.
-	failedWrite   *sandboxpod.Obstacle
-	failedWriteAt time.Time
-	// triedFittingAt is when the last attempt was made to fit its warm Pod to it.
-	triedFittingAt time.Time
-	// pooled says that its Tool kept warm Pods when it was given a Pod.
-	pooled bool
+	attempts                    start.Attempts
+	// sessionPod is where a call of a session is being followed, until it is released there.
+	sessionPod types.UID
 }
 
 // recall returns what holds for the execution that the cache shows under a name, which may be nil.
@@ -77,34 +71,32 @@ func (m *memory) forget(key types.NamespacedName) {
 }
 
 // remember brings the memory in line with a snapshot. It writes the audit line of a call that ran and was deleted before
-// it finished, so that an agent cannot hide one that way.
+// it finished, so that an agent cannot hide one that way. It lets a session's runner forget a call that is over.
 func (r *Reconciler) remember(ctx context.Context, s snapshot) {
 	var deleted *v1alpha1.ToolExecution
+	var over recollection
 	r.memory.update(s.key, func(m *recollection) {
+		if s.execution == nil || s.execution.UID != m.uid || s.finished() {
+			over, m.sessionPod = *m, ""
+		}
 		if s.execution == nil || s.execution.UID != m.uid {
 			deleted, *m = m.running, recollection{}
 		}
 		if s.execution == nil {
 			return
 		}
-		if m.uid == "" && s.status().Phase == "" && s.now.Sub(s.execution.CreationTimestamp.Time) < rounding {
-			m.times.Created = s.now
+		if m.uid == "" && s.status().Phase == "" && s.Now.Sub(s.execution.CreationTimestamp.Time) < start.Rounding {
+			m.times.Created = s.Now
 		}
 		m.uid, m.written, m.running = s.execution.UID, s.recalled.written, auditedIfDeleted(s.execution)
-		if s.confirmed && s.refusal == nil {
+		if s.Confirmed && s.Refusal == nil && s.Plan != nil {
 			m.bodyChecked, m.sourcesChecked = true, s.awaited == ""
 		}
 	})
+	if over.sessionPod != "" {
+		r.Links.Release(over.sessionPod, string(over.uid))
+	}
 	if deleted != nil {
 		audit(ctx, deleted)
 	}
-}
-
-// noteAdmission notes an attempt at a Pod. Until the status has an admission time, the next attempt notes it anew.
-func (r *Reconciler) noteAdmission(s snapshot) {
-	r.memory.update(s.key, func(m *recollection) {
-		if m.pooled = s.needs.Pool != ""; !s.admitted() {
-			m.times.Admitted = s.now
-		}
-	})
 }

@@ -5,37 +5,22 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/toolcell/toolcell/internal/manager/binding"
-	"github.com/toolcell/toolcell/internal/manager/link"
-	"github.com/toolcell/toolcell/internal/manager/nodes"
-	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
-	"github.com/toolcell/toolcell/internal/manager/queue"
-	"github.com/toolcell/toolcell/internal/manager/rules"
+	"github.com/toolcell/toolcell/internal/manager/start"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
 	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 
 // Reconciler reconciles executions. All of its exported fields are required.
 type Reconciler struct {
-	// Client reads from the cache, and Live from the API server.
-	Client    client.Client
-	Live      client.Reader
-	Settings  sandboxpod.Settings
-	Rules     rules.Reader
-	Queue     *queue.Queue
-	Pods      *binding.Pods
-	Links     *link.Links
-	Nodes     *nodes.Monitor
+	*start.Starter
 	Sign      func(grant.Grant) (string, error)
 	Telemetry *telemetry.Telemetry
-	Recorder  events.EventRecorder
 	// Wake asks for a reconcile. It must not block.
 	Wake func(types.NamespacedName)
 
-	memory memory
+	memory         memory
+	recentPolicies recentPolicies
 }
 
 // +kubebuilder:rbac:groups=toolcell.dev,resources=toolexecutions,verbs=get;list;watch;delete
@@ -58,19 +43,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, key types.NamespacedName) (t
 
 		switch action := decide(seen).(type) {
 		case confirm:
-			live = r.startLiveReads(ctx, seen.execution)
-		case joinQueue:
-			r.Queue.Join(seen.ticket(), seen.needs, seen.admitted())
-		case claimPod:
-			// The commit is next, and what it must read can be on its way during the claim.
-			if live == nil {
-				live = r.startLiveReads(ctx, seen.execution)
+			live = r.startLiveReads(ctx, seen)
+		case takeStep:
+			if live == nil && start.LeadsToCommit(action.Step) {
+				live = r.startLiveReads(ctx, seen)
 			}
-			err = r.claimPod(ctx, seen)
-		case createPod:
-			r.createPod(ctx, seen)
-		case discardPod:
-			err = r.discardPod(ctx, seen, action)
+			err = r.takeStep(ctx, seen, action.Step)
 		case commit:
 			live, err = nil, r.commit(ctx, seen, action)
 		case fitPod:

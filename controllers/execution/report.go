@@ -12,10 +12,11 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/result"
 )
 
-// report tells of a status that was just stored. Each Event is a write to etcd, so an untroubled call makes one.
+// report tells of a status that was just stored. Each Event is a write to etcd, so an untroubled call makes one, and a
+// call in a session none.
 func (r *Reconciler) report(ctx context.Context, before snapshot, execution *v1alpha1.ToolExecution, remembered recollection) {
 	status := &execution.Status
-	if status.Phase == v1alpha1.PhaseRunning && !before.committed() && remembered.pooled {
+	if status.Phase == v1alpha1.PhaseRunning && !before.committed() && remembered.attempts.Pooled {
 		r.Telemetry.Claimed(status.Receipt.Start)
 	}
 	if status.Reason == v1alpha1.ReasonStarting {
@@ -32,10 +33,15 @@ func (r *Reconciler) report(ctx context.Context, before snapshot, execution *v1a
 	if status.Phase == v1alpha1.PhaseSucceeded {
 		kind = corev1.EventTypeNormal
 	}
-	r.Recorder.Eventf(execution, nil, kind, string(status.Reason), "Finish", "%s", status.Message)
+	if !before.inSession() {
+		r.Recorder.Eventf(execution, nil, kind, string(status.Reason), "Finish", "%s", status.Message)
+	}
 	audit(ctx, execution)
 	times := remembered.times
-	times.Finished = remembered.writtenAt
+	times.Admitted, times.Finished = remembered.attempts.AdmittedAt, remembered.writtenAt
+	if before.inSession() {
+		times.Admitted = times.Committed
+	}
 	r.Telemetry.Finished(execution, times)
 }
 
@@ -46,7 +52,7 @@ func auditedIfDeleted(execution *v1alpha1.ToolExecution) *v1alpha1.ToolExecution
 	}
 	return &v1alpha1.ToolExecution{
 		ObjectMeta: metav1.ObjectMeta{UID: execution.UID},
-		Spec:       v1alpha1.ToolExecutionSpec{ToolRef: execution.Spec.ToolRef},
+		Spec:       v1alpha1.ToolExecutionSpec{ToolRef: execution.Spec.ToolRef, SessionRef: execution.Spec.SessionRef},
 		Status: v1alpha1.ToolExecutionStatus{
 			Phase: v1alpha1.PhaseFailed, Reason: "Deleted", Receipt: execution.Status.Receipt,
 			Conditions: []metav1.Condition{{Type: v1alpha1.ConditionStarted, Status: metav1.ConditionUnknown}},
@@ -58,7 +64,7 @@ func auditedIfDeleted(execution *v1alpha1.ToolExecution) *v1alpha1.ToolExecution
 func audit(ctx context.Context, execution *v1alpha1.ToolExecution) {
 	status := &execution.Status
 	log.FromContext(ctx).WithName("audit").Info("execution finished",
-		"uid", execution.UID, "tool", toolOf(execution), "phase", status.Phase, "reason", status.Reason,
+		"uid", execution.UID, "tool", toolOf(execution), "session", sessionOf(execution), "phase", status.Phase, "reason", status.Reason,
 		"started", meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStarted).Status,
 		"exitCode", status.ExitCode, "stdoutBytes", status.StdoutBytes, "stderrBytes", status.StderrBytes,
 		"usage", status.Usage, "egress", status.Egress, "receipt", status.Receipt)

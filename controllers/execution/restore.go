@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-	"github.com/toolcell/toolcell/internal/manager/queue"
+	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
 // RestoreQueue rebuilds the queue before a new leader's first decision, so that the bounds and the order hold
@@ -22,20 +22,14 @@ func (r *Reconciler) RestoreQueue(ctx context.Context) error {
 	havePods := map[string][]string{}
 	for i := range list.Items {
 		e := &list.Items[i]
+		if e.Spec.SessionRef != nil {
+			continue
+		}
 		if _, listed := havePods[e.Namespace]; !listed {
-			havePods[e.Namespace] = r.Pods.Executions(e.Namespace)
+			havePods[e.Namespace] = r.Pods.Holders(e.Namespace, sandboxpod.ExecutionKind)
 		}
 		_, hasPod := slices.BinarySearch(havePods[e.Namespace], e.Name)
-		switch {
-		case isPending(e) && hasPod:
-			r.Queue.Set(ticketOf(e), queue.Starting)
-		case isPending(e) && e.Status.AdmissionTime != nil:
-			r.Queue.Join(ticketOf(e), queue.Needs{}, true)
-		case isPending(e):
-			r.Queue.Arrive(ticketOf(e))
-		case hasPod:
-			r.Queue.Set(ticketOf(e), queue.Running)
-		}
+		r.Restore(e, isPending(e), e.Status.AdmissionTime != nil, hasPod)
 	}
 	return nil
 }

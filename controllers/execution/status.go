@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/plan"
+	"github.com/toolcell/toolcell/internal/manager/start"
 )
 
 // writeStatus is the only write to an execution's status. It fails with a conflict unless the execution is as observed.
@@ -21,7 +22,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, s snapshot, status v1alpha
 	written.Status = *status.DeepCopy()
 	switch err := r.Client.Status().Update(ctx, written); {
 	case apierrors.IsNotFound(err):
-		return errOvertaken
+		return start.ErrOvertaken
 	case err != nil && !apierrors.IsConflict(err) && status.Reason == v1alpha1.ReasonInvalidInput && plan.EncodedSize(s.execution) > plan.MaxObjectBytes:
 		return errors.Join(err, r.deleteOversized(ctx, s.execution, status))
 	case err != nil:

@@ -1,6 +1,8 @@
 package execution
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -28,11 +30,12 @@ func Trim(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
 		return kept
 	}
 
-	// What stays is what a place in the queue and the shape of a Pod depend on.
+	// What stays is what a place in the queue or in a session and the shape of a Pod depend on.
 	metav1.SetMetaDataAnnotation(&kept.ObjectMeta, trimmedMark, "true")
 	call := &e.Spec.Call
 	kept.Spec, kept.Status = e.Spec, e.Status
 	kept.Spec.Call = v1alpha1.Call{
+		Command:        slices.Clone(call.Command[:min(len(call.Command), 1)]),
 		FilesFrom:      call.FilesFrom,
 		TimeoutSeconds: call.TimeoutSeconds, StartTimeoutSeconds: call.StartTimeoutSeconds, QueueTimeoutSeconds: call.QueueTimeoutSeconds,
 	}

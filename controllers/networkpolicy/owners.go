@@ -45,11 +45,11 @@ func (r *Reconciler) closesACall(ctx context.Context, policy *networkingv1.Netwo
 	}
 	var pods corev1.PodList
 	err := r.Cache.List(ctx, &pods, client.InNamespace(policy.Namespace), client.MatchingLabels{sandboxpod.Label: sandboxpod.Proxied}, client.UnsafeDisableDeepCopy)
-	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return sandboxpod.FitsItsCall(&pod) }), err
+	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return sandboxpod.FitsItsHolder(&pod) }), err
 }
 
 // servesACall is false for nil, which stands for a Pod that is new or gone.
 func servesACall(object client.Object) bool {
 	pod, _ := object.(*corev1.Pod)
-	return pod != nil && sandboxpod.FitsItsCall(pod)
+	return pod != nil && sandboxpod.FitsItsHolder(pod)
 }

@@ -39,6 +39,7 @@ type container struct {
 	sealChanged chan struct{}
 	preload     *preload
 	tool        *tool
+	session     *openSession
 }
 
 // kubelet moves a Pod one stage on: it starts the container, reports it, seals it, and lets its preload and its tool finish.
@@ -76,6 +77,8 @@ func (w *world) kubelet(pod *corev1.Pod) {
 		synctest.Wait()
 	case c.preload != nil && !c.preload.done:
 		c.finishPreload()
+	case c.session != nil:
+		c.session.finishCalls(false)
 	case c.tool != nil && !slices.Contains(c.tool.Argv, lastingArgument):
 		c.finishTool()
 	}
@@ -169,8 +172,15 @@ func (t *tool) file(name string) string {
 	return ""
 }
 
+func (t *tool) script() string {
+	if t.Script == "" {
+		return t.Argv[1]
+	}
+	return t.file(t.Script)
+}
+
 func (t *tool) Run() wire.End {
-	witness, script := &t.container.world.witness, t.file(t.Script)
+	witness, script := &t.container.world.witness, t.script()
 	witness.toolStarted(t, script)
 	t.emit(wire.Frame{Output: &wire.Output{Stream: wire.Stdout, Data: []byte(script)}})
 	end := wire.End{Started: true, StdoutBytes: int64(len(script))}

@@ -152,8 +152,8 @@ func TestAutoscalersAreKeptOnlyFromPodsThatWork(t *testing.T) {
 		w.run(time.Second)
 		var got []string
 		for _, pod := range list[corev1.Pod](w) {
-			call, _ := sandboxpod.Execution(pod)
-			got = append(got, call+" "+pod.Annotations["karpenter.sh/do-not-disrupt"]+" "+pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"])
+			call, _ := sandboxpod.HolderOf(pod)
+			got = append(got, call.Name+" "+pod.Annotations["karpenter.sh/do-not-disrupt"]+" "+pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"])
 		}
 		if slices.Sort(got); !slices.Equal(got, []string{"  true", "  true", "cold true false", "warm true false"}) {
 			t.Errorf("the Pods' calls, and whether they are kept and may be evicted: %q", got)

@@ -74,6 +74,8 @@ type schedule struct {
 	*world
 	tool      *v1alpha1.Tool
 	networked bool
+	// withSessions makes sure of a Tool, which allows them.
+	withSessions bool
 	// leaderChanged excuses what a new leader cannot know.
 	leaderChanged bool
 }
@@ -110,12 +112,14 @@ func (s *schedule) arrange() {
 	}
 	s.networked = s.oneIn(3)
 	s.startManager()
-	if s.oneIn(2) {
+	if s.withSessions || s.oneIn(2) {
 		sandbox := python()
 		if s.networked {
 			sandbox.Network = &v1alpha1.Network{}
 		}
-		s.tool = s.register(2, sandbox)
+		if s.tool = s.register(2, sandbox); s.withSessions {
+			allowSessions(s.world, s.tool)
+		}
 		if s.oneIn(2) {
 			giveKernel(s.world, s.tool, "numpy")
 		}
@@ -215,6 +219,7 @@ func (s *schedule) disturbPod() {
 	case c == nil:
 	case n == 2:
 		s.note("the container of %s dies", pod.Name)
+		s.witness.logsLost[pod.UID] = s.witness.logsLost[pod.UID] || s.witness.logsRotated[pod.UID]
 		c.kill()
 	case n == 3 && c.ctx.Err() == nil:
 		s.note("the container of %s restarts", pod.Name)
@@ -291,6 +296,7 @@ func (s *schedule) calmDown() {
 	s.stepUntil(time.Second, func() bool { return false })
 	clear(s.stalledWatches)
 
+	s.awaitSessionsEnd()
 	unfinished := func(e *v1alpha1.ToolExecution) bool { return !e.Status.Finished() }
 	answered := s.stepUntil(2*time.Minute, func() bool { return !slices.ContainsFunc(list[v1alpha1.ToolExecution](s.world), unfinished) })
 	for _, e := range list[v1alpha1.ToolExecution](s.world) {
@@ -310,10 +316,10 @@ func (s *schedule) leftOver() string {
 		wanted = 2
 	}
 	for _, pod := range list[corev1.Pod](s.world) {
-		if execution, _ := sandboxpod.Execution(pod); pod.Labels[sandboxpod.Label] == "" && s.leaderChanged {
+		if _, holder := sandboxpod.HolderOf(pod); pod.Labels[sandboxpod.Label] == "" && s.leaderChanged {
 			// No list by label finds it, so it is left to its owner's deletion and its own deadline.
 			s.remove(pod)
-		} else if wanted--; execution != "" || pod.Labels[sandboxpod.Label] == "" {
+		} else if wanted--; holder != "" || pod.Labels[sandboxpod.Label] == "" {
 			return "Pod " + pod.Name + " is left"
 		}
 	}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -30,16 +31,19 @@ type witness struct {
 	endedOpen map[string]bool
 	// logsLost holds the Pods whose logs a fault has put out of reach.
 	logsLost map[types.UID]bool
+	// logsRotated costs a session nothing for as long as its runner lives.
+	logsRotated map[types.UID]bool
 
 	// read is how much of the store's history has been checked, and results what that held.
-	read    int
-	results map[string]*v1alpha1.ToolExecution
+	read          int
+	results       map[string]*v1alpha1.ToolExecution
+	endedSessions map[types.UID]*v1alpha1.ToolSession
 }
 
 func newWitness(w *world) witness {
 	return witness{
 		world: w, runs: map[string]int{}, endedOpen: map[string]bool{}, logsLost: map[types.UID]bool{},
-		results: map[string]*v1alpha1.ToolExecution{},
+		results: map[string]*v1alpha1.ToolExecution{}, logsRotated: map[types.UID]bool{}, endedSessions: map[types.UID]*v1alpha1.ToolSession{},
 	}
 }
 
@@ -109,15 +113,19 @@ func (ws *witness) checkPodRequest(request runtimeclient.Request, before fakeapi
 	case "patch", "update":
 		// A patch may come from an old copy, so only what was stored shows whose the Pod is now.
 		if after, err := w.store.Get(request.Key); err == nil {
-			_, was := sandboxpod.Execution(before)
-			_, is := sandboxpod.Execution(after)
+			_, was := sandboxpod.HolderOf(before)
+			_, is := sandboxpod.HolderOf(after)
 			w.require(was == "" || was == is, "Pod %s was claimed twice", request.Name)
 		}
 	case "delete":
+		// A Pod that was exposed and cannot be marked is deleted, and a second leader may decide from an older view.
+		excused := w.faulty && (len(w.managers) > 1 || before.GetLabels()[sandboxpod.Label] == sandboxpod.Proxied)
+		for _, s := range list[v1alpha1.ToolSession](w) {
+			inUse := !s.Status.Finished() && s.Status.Receipt != nil && types.UID(s.Status.Receipt.PodUID) == before.GetUID()
+			w.require(!inUse || excused, "the manager deleted the Pod of session %s", s.Name)
+		}
 		for _, e := range list[v1alpha1.ToolExecution](w) {
-			inUse := e.Status.Phase == v1alpha1.PhaseRunning && types.UID(e.Status.Receipt.PodUID) == before.GetUID()
-			// A Pod that was exposed and cannot be marked is deleted, and a second leader may decide from an older view.
-			excused := w.faulty && (len(w.managers) > 1 || before.GetLabels()[sandboxpod.Label] == sandboxpod.Proxied)
+			inUse := e.Status.Phase == v1alpha1.PhaseRunning && types.UID(e.Status.Receipt.PodUID) == before.GetUID() && e.Spec.SessionRef == nil
 			w.require(!inUse || excused, "the manager deleted the Pod of %s as it ran", scriptOf(e))
 		}
 	}
@@ -129,6 +137,10 @@ func (ws *witness) catchUp() {
 	changes, _ := w.store.Changes(ws.read)
 	ws.read += len(changes)
 	for _, change := range changes {
+		if session, ok := change.After.(*v1alpha1.ToolSession); ok {
+			before, _ := change.Before.(*v1alpha1.ToolSession)
+			ws.checkSession(before, session)
+		}
 		e, isExecution := change.After.(*v1alpha1.ToolExecution)
 		if !isExecution {
 			continue
@@ -142,7 +154,9 @@ func (ws *witness) catchUp() {
 		}
 		if e.Status.Phase == v1alpha1.PhaseRunning {
 			deny, err := w.store.Get(fakeapi.Key{Kind: "ToolPolicy", Name: denyingPolicy})
-			w.require(err != nil || deny.GetUID() > e.UID, "%s was committed against a policy that is older than it", script)
+			// For a call in a session, a read of the policies stands for a second. Stored times have whole seconds.
+			tooRecent := err == nil && e.Spec.SessionRef != nil && e.CreationTimestamp.Sub(deny.GetCreationTimestamp().Time) <= time.Second
+			w.require(err != nil || deny.GetUID() > e.UID || tooRecent, "%s was committed against a policy that is older than it", script)
 		}
 	}
 }
@@ -151,6 +165,7 @@ func (ws *witness) catchUp() {
 func (ws *witness) checkResults() {
 	w := ws.world
 	ws.catchUp()
+	ws.checkCallsInSessions()
 	for script, e := range ws.results {
 		runs, s := ws.runsOf(e), e.Status
 		w.require(runs == 0 || !meta.IsStatusConditionFalse(s.Conditions, v1alpha1.ConditionStarted), "%s ran, and says Started=False", script)

@@ -272,7 +272,12 @@ func (w *world) submit(name string, options ...callOption) *v1alpha1.ToolExecuti
 	return w.create(execution).(*v1alpha1.ToolExecution)
 }
 
-func scriptOf(execution *v1alpha1.ToolExecution) string { return *execution.Spec.Call.Script }
+func scriptOf(execution *v1alpha1.ToolExecution) string {
+	if command := execution.Spec.Call.Command; command != nil {
+		return command[1]
+	}
+	return *execution.Spec.Call.Script
+}
 
 // expect waits for an execution to end, and checks why it did.
 func (w *world) expect(limit time.Duration, execution *v1alpha1.ToolExecution, reason v1alpha1.Reason, says string) v1alpha1.ToolExecutionStatus {

@@ -51,6 +51,10 @@ spec:
       name: Start
       priority: 1
       type: string
+    - jsonPath: .spec.sessionRef.name
+      name: Session
+      priority: 1
+      type: string
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -59,8 +63,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else,
-          and writes the result to its status.
+          ToolExecution is one call of a tool. Toolcell runs it at most once, in a Pod that serves nothing else or
+          in the session that it names, and writes the result to its status.
         properties:
           apiVersion:
             description: |-
@@ -95,6 +99,17 @@ spec:
                       maxLength: 131071
                       type: string
                     maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  command:
+                    description: |-
+                      Command, in a session, is a program and its arguments, to run in place of the Tool's command and a script. No
+                      shell reads it. With keep: Everything it runs at once, beside any script.
+                    items:
+                      maxLength: 131071
+                      type: string
+                    maxItems: 1024
+                    minItems: 1
                     type: array
                     x-kubernetes-list-type: atomic
                   env:
@@ -193,8 +208,9 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   queueTimeoutSeconds:
-                    description: 'QueueTimeoutSeconds bounds the wait in the queue,
-                      and for the executions in filesFrom. Default: 3600.'
+                    description: |-
+                      QueueTimeoutSeconds bounds the wait in the queue, for the executions in filesFrom, and for its session and its
+                      turn there. Default: 3600.
                     format: int32
                     maximum: 604800
                     minimum: 1
@@ -224,17 +240,25 @@ spec:
                     maximum: 86400
                     minimum: 1
                     type: integer
+                  workingDir:
+                    description: |-
+                      WorkingDir, in a session, is the working directory of this call: a folder that exists, absolute or below /work.
+                      Its script, files and outputs are there too. Default: /work.
+                    maxLength: 1024
+                    type: string
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: cannot change; create another ToolExecution
                   rule: self == oldSelf || (self != self && oldSelf != oldSelf &&
-                    [dyn(self.?script), dyn(self.?args), dyn(self.?stdin), dyn(self.?files),
-                    dyn(self.?filesFrom), dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds),
+                    [dyn(self.?script), dyn(self.?command), dyn(self.?workingDir),
+                    dyn(self.?args), dyn(self.?stdin), dyn(self.?files), dyn(self.?filesFrom),
+                    dyn(self.?outputs), dyn(self.?env), dyn(self.?timeoutSeconds),
                     dyn(self.?startTimeoutSeconds), dyn(self.?queueTimeoutSeconds)]
-                    == [dyn(oldSelf.?script), dyn(oldSelf.?args), dyn(oldSelf.?stdin),
-                    dyn(oldSelf.?files), dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs),
-                    dyn(oldSelf.?env), dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds),
+                    == [dyn(oldSelf.?script), dyn(oldSelf.?command), dyn(oldSelf.?workingDir),
+                    dyn(oldSelf.?args), dyn(oldSelf.?stdin), dyn(oldSelf.?files),
+                    dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs), dyn(oldSelf.?env),
+                    dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds),
                     dyn(oldSelf.?queueTimeoutSeconds)])
                 - message: script, stdin and files may total 192 KiB; put large data
                     in the image or in a Tool's data volume
@@ -368,6 +392,16 @@ spec:
                       as gVisor or Kata Containers.
                     maxLength: 253
                     type: string
+                  scratchPaths:
+                    description: |-
+                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+                      empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
+                    items:
+                      maxLength: 255
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   scriptName:
                     description: |-
                       ScriptName is the file in the working directory that the script is saved as. Default: script.
@@ -378,6 +412,26 @@ spec:
                 required:
                 - command
                 - image
+                type: object
+                x-kubernetes-validations:
+                - message: cannot change; create another ToolExecution
+                  rule: self == oldSelf
+              sessionRef:
+                description: SessionRef names a ToolSession of that Tool, in which
+                  the call runs. Without it the call gets a fresh Pod.
+                properties:
+                  name:
+                    description: Name is the session's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                    type: string
+                  uid:
+                    description: UID, if set, must be the session's, so that the call
+                      cannot run in a later session of that name.
+                    maxLength: 64
+                    type: string
+                required:
+                - name
                 type: object
                 x-kubernetes-validations:
                 - message: cannot change; create another ToolExecution
@@ -414,6 +468,11 @@ spec:
               message: a cancellation cannot be undone; create another ToolExecution
               rule: '!(has(oldSelf.cancel) && oldSelf.cancel) || (has(self.cancel)
                 && self.cancel)'
+            - message: sessionRef cannot change; create another ToolExecution
+              rule: has(self.sessionRef) == has(oldSelf.sessionRef)
+            - fieldPath: .sessionRef
+              message: a call in a session needs toolRef, with the session's Tool
+              rule: '!has(self.sessionRef) || has(self.toolRef)'
           status:
             description: Status holds the progress, and then the result.
             properties:
@@ -636,6 +695,11 @@ spec:
                 description: FilesOmitted counts the output files that are not listed.
                 format: int64
                 type: integer
+              kernelRestarted:
+                description: |-
+                  KernelRestarted says that the session's kernel died or had to be killed, during this call or since the cell before.
+                  Its variables are gone, and its files are not. The message says when it happened.
+                type: boolean
               message:
                 description: Message gives the cause, and what to change.
                 type: string
@@ -670,6 +734,9 @@ spec:
                   inputSHA256:
                     description: InputSHA256 is the hash of spec.call as canonical
                       JSON (RFC 8785).
+                    type: string
+                  keep:
+                    description: Keep is what that session kept between its calls.
                     type: string
                   kubeletCheckWaived:
                     description: KubeletCheckWaived says that the seal check left
@@ -741,8 +808,8 @@ spec:
                       call, inherited files, the sandbox and the Tool''s code.'
                     type: string
                   podName:
-                    description: PodName is the Pod that served this execution, and
-                      no other.
+                    description: PodName is the Pod that served this execution or
+                      its session, and no other.
                     type: string
                   podUID:
                     description: PodUID is that Pod's UID.
@@ -754,9 +821,13 @@ spec:
                   runtimeClassName:
                     description: RuntimeClassName is the Pod's runtime class.
                     type: string
+                  sessionUID:
+                    description: SessionUID is the session that the call shared its
+                      Pod with.
+                    type: string
                   start:
                     description: Start is Warm if the Pod came from the Tool's pool,
-                      and otherwise Cold.
+                      and otherwise Cold. For a call in a session it is Session.
                     type: string
                   timeoutSeconds:
                     description: TimeoutSeconds is the timeout that was in force.
@@ -780,6 +851,15 @@ spec:
                 - start
                 - timeoutSeconds
                 type: object
+              sequence:
+                description: Sequence orders the calls of one session that were created
+                  in the same second. It grows, with gaps.
+                format: int64
+                type: integer
+              sessionEnded:
+                description: SessionEnded says that the call's session was absent,
+                  had ended, or ended during the call. Its state is gone.
+                type: boolean
               startTime:
                 description: StartTime is when the call was handed to its Pod.
                 format: date-time
@@ -803,6 +883,27 @@ spec:
                   bytes come before the cut.
                 format: int64
                 type: integer
+              stderrTail:
+                description: StderrTail is, while the tool runs, the most recent of
+                  what stderr holds beyond that beginning.
+                properties:
+                  base64:
+                    description: Base64 is the exact bytes. It is set only when they
+                      had to be altered to be text.
+                    format: byte
+                    type: string
+                  offset:
+                    description: Offset counts the bytes of the stream that come before
+                      these.
+                    format: int64
+                    type: integer
+                  text:
+                    description: Text is at most 16 KiB of the stream.
+                    type: string
+                required:
+                - offset
+                - text
+                type: object
               stderrTruncated:
                 description: StderrTruncated says that only the head and the tail
                   were kept.
@@ -826,6 +927,27 @@ spec:
                   bytes come before the cut.
                 format: int64
                 type: integer
+              stdoutTail:
+                description: StdoutTail is, while the tool runs, the most recent of
+                  what stdout holds beyond that beginning.
+                properties:
+                  base64:
+                    description: Base64 is the exact bytes. It is set only when they
+                      had to be altered to be text.
+                    format: byte
+                    type: string
+                  offset:
+                    description: Offset counts the bytes of the stream that come before
+                      these.
+                    format: int64
+                    type: integer
+                  text:
+                    description: Text is at most 16 KiB of the stream.
+                    type: string
+                required:
+                - offset
+                - text
+                type: object
               stdoutTruncated:
                 description: StdoutTruncated says that only the head and the tail
                   were kept.
@@ -840,6 +962,7 @@ spec:
                 properties:
                   cpuMillis:
                     description: CPUMillis is the CPU time of the tool and its descendants.
+                      In a session, it is that of all that ran during the call.
                     format: int64
                     type: integer
                   durationMillis:
@@ -856,7 +979,7 @@ spec:
                   peakMemoryBytes:
                     description: |-
                       PeakMemoryBytes is the most memory that the container held, scratch files included. gVisor does not tell it,
-                      so there it is absent unless the limit was reached.
+                      so there it is absent unless the limit was reached. In a session, it is the most since the Pod started.
                     format: int64
                     type: integer
                 required:
@@ -871,6 +994,7 @@ spec:
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.toolRef.name
+    - jsonPath: .spec.sessionRef.name
     served: true
     storage: true
     subresources:
@@ -909,7 +1033,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ToolPolicy bounds the executions and Tools of the namespaces that it selects. Every policy that selects a
+          ToolPolicy bounds the executions, sessions and Tools of the namespaces that it selects. Every policy that selects a
           namespace must pass.
         properties:
           apiVersion:
@@ -1041,6 +1165,20 @@ spec:
                     - message: must be a positive size such as 256Mi, 1.5Gi or 512M
                       rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                 type: object
+              maxSessionSeconds:
+                description: MaxSessionSeconds is the longest that a session may last.
+                  Lowering it shortens those that are open.
+                format: int32
+                minimum: 1
+                type: integer
+              maxSessions:
+                description: |-
+                  MaxSessions is how many sessions of each namespace may hold a Pod at once. The rest queue, oldest first, and 0
+                  refuses all. Neither sessions nor their calls count against maxConcurrent.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
               maxTimeoutSeconds:
                 description: MaxTimeoutSeconds is the longest timeout. The default
                   of 30 is lowered to it.
@@ -1604,6 +1742,16 @@ spec:
                       as gVisor or Kata Containers.
                     maxLength: 253
                     type: string
+                  scratchPaths:
+                    description: |-
+                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+                      empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
+                    items:
+                      maxLength: 255
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
                   scriptName:
                     description: |-
                       ScriptName is the file in the working directory that the script is saved as. Default: script.
@@ -1620,6 +1768,19 @@ spec:
                   needs no image build. What runs is the command, then this file.
                 maxLength: 65536
                 type: string
+              sessions:
+                description: |-
+                  Sessions, in an Interpreter, lets callers open ToolSessions, which keep one Pod for many calls. Even empty, it
+                  allows them. A call that names no session still gets a fresh Pod.
+                properties:
+                  maxLifetimeSeconds:
+                    description: 'MaxLifetimeSeconds is the longest that a session
+                      may last. Default: 3600.'
+                    format: int32
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
+                type: object
               timeoutSeconds:
                 description: 'TimeoutSeconds bounds each run. A call can only lower
                   it. Default: 30.'
@@ -1638,7 +1799,8 @@ spec:
               warm:
                 default: 0
                 description: Warm is how many started Pods to keep ready. Each serves
-                  one call, and holds its full memory request while it waits.
+                  one call or session, and holds its full memory request while it
+                  waits.
                 format: int32
                 maximum: 1000
                 minimum: 0
@@ -1664,6 +1826,9 @@ spec:
               message: only a Function can be prestarted, since an Interpreter's code
                 comes with each call; give it a kernel
               rule: '!has(self.prestart) || !self.prestart || self.type == ''Function'''
+            - fieldPath: .sessions
+              message: 'only an Interpreter has sessions; set type: Interpreter'
+              rule: '!has(self.sessions) || self.type == ''Interpreter'''
           status:
             description: Status says whether the tool can be called.
             properties:
@@ -1759,6 +1924,484 @@ spec:
         labelSelectorPath: .status.selector
         specReplicasPath: .spec.warm
         statusReplicasPath: .status.warmReady
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolsessions.toolcell.dev
+spec:
+  group: toolcell.dev
+  names:
+    categories:
+    - toolcell
+    kind: ToolSession
+    listKind: ToolSessionList
+    plural: toolsessions
+    shortNames:
+    - tses
+    singular: toolsession
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.toolRef.name
+      name: Tool
+      type: string
+    - jsonPath: .spec.keep
+      name: Keep
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.calls
+      name: Calls
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.expiryTime
+      name: Expires
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ToolSession holds one Pod of a Tool for many calls. Each call is a ToolExecution that names it in sessionRef.
+          It never moves to another Pod: when its Pod ends, so does the session.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what to keep, and for how long. Only lifetimeSeconds,
+              close and ttlSecondsAfterFinished can change.
+            properties:
+              close:
+                description: Close ends the session, and any call that runs in it.
+                  It cannot be unset.
+                type: boolean
+              env:
+                description: Env sets environment variables for every call, over the
+                  Tool's. They may total 64 KiB.
+                items:
+                  description: EnvVar is an environment variable with a literal value.
+                  properties:
+                    name:
+                      description: Name is the variable's name.
+                      maxLength: 255
+                      pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                      type: string
+                    value:
+                      description: 'Value is the variable''s value. Default: empty.'
+                      maxLength: 130000
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              idleSeconds:
+                description: 'IdleSeconds ends the session once no call has run for
+                  so long. A background process is no call. Default: 300.'
+                format: int32
+                maximum: 86400
+                minimum: 1
+                type: integer
+              keep:
+                default: Everything
+                description: |-
+                  Keep is Everything, for files, variables and background processes to stay after a call. Or it is Nothing, for
+                  each call to start clean without the cost of a new Pod, behind a weaker wall than a new Pod would be.
+                enum:
+                - Everything
+                - Nothing
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change; create another ToolSession
+                  rule: self == oldSelf
+              lifetimeSeconds:
+                description: |-
+                  LifetimeSeconds ends the session so long after its startTime, even during a call. It can be raised or lowered,
+                  within the Tool's sessions.maxLifetimeSeconds and each ToolPolicy's maxSessionSeconds. Default: 3600, or the
+                  lowest of those.
+                format: int32
+                maximum: 86400
+                minimum: 1
+                type: integer
+              queueTimeoutSeconds:
+                description: 'QueueTimeoutSeconds bounds the wait in the queue. Default:
+                  3600.'
+                format: int32
+                maximum: 604800
+                minimum: 1
+                type: integer
+              startTimeoutSeconds:
+                description: 'StartTimeoutSeconds bounds the time from leaving the
+                  queue to having a Pod. Default: 300.'
+                format: int32
+                maximum: 86400
+                minimum: 1
+                type: integer
+              toolRef:
+                description: |-
+                  ToolRef names a Tool in this namespace that has spec.sessions. Once the session has its Pod, editing or
+                  deleting the Tool changes nothing.
+                properties:
+                  name:
+                    description: Name is the Tool's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: cannot change; create another ToolSession
+                  rule: self == oldSelf
+              ttlSecondsAfterFinished:
+                description: 'TTLSecondsAfterFinished is how long the ended session
+                  is kept. Default: 3600. -1 keeps it for good.'
+                format: int32
+                minimum: -1
+                type: integer
+            required:
+            - toolRef
+            type: object
+            x-kubernetes-validations:
+            - message: only lifetimeSeconds, close and ttlSecondsAfterFinished can
+                change; create another ToolSession
+              rule: '[dyn(self.?env), dyn(self.?idleSeconds), dyn(self.?startTimeoutSeconds),
+                dyn(self.?queueTimeoutSeconds)] == [dyn(oldSelf.?env), dyn(oldSelf.?idleSeconds),
+                dyn(oldSelf.?startTimeoutSeconds), dyn(oldSelf.?queueTimeoutSeconds)]'
+            - fieldPath: .close
+              message: a closed session cannot be opened again; create another ToolSession
+              rule: '!(has(oldSelf.close) && oldSelf.close) || (has(self.close) &&
+                self.close)'
+          status:
+            description: Status says whether the session takes calls, or why it has
+              ended.
+            properties:
+              admissionTime:
+                description: AdmissionTime is when the session left the queue.
+                format: date-time
+                type: string
+              calls:
+                description: Calls counts the calls that the session's Pod has taken.
+                  Until the end, it may be two seconds behind.
+                format: int64
+                type: integer
+              completionTime:
+                description: CompletionTime is when the session ended.
+                format: date-time
+                type: string
+              conditions:
+                description: Conditions are Ready and Finished.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              egress:
+                description: Egress tallies all of the session's traffic by destination,
+                  between calls too. It is set at the end.
+                items:
+                  description: Egress tallies the requests to one destination that
+                    met one decision.
+                  properties:
+                    bytesReceived:
+                      description: BytesReceived counts what the tool received.
+                      format: int64
+                      type: integer
+                    bytesSent:
+                      description: BytesSent counts what the tool sent.
+                      format: int64
+                      type: integer
+                    decision:
+                      description: Decision is Allowed, Denied, or Failed for an allowed
+                        destination that could not be reached.
+                      type: string
+                    host:
+                      description: Host is the name or address that the tool asked
+                        for.
+                      type: string
+                    port:
+                      description: Port is the port that it asked for.
+                      format: int32
+                      type: integer
+                    requests:
+                      description: Requests counts HTTP requests and tunnelled connections.
+                      format: int64
+                      type: integer
+                  required:
+                  - bytesReceived
+                  - bytesSent
+                  - decision
+                  - host
+                  - port
+                  - requests
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              egressOmitted:
+                description: EgressOmitted counts the requests to destinations that
+                  are not listed.
+                format: int64
+                type: integer
+              expiryTime:
+                description: ExpiryTime is when its lifetime ends.
+                format: date-time
+                type: string
+              message:
+                description: Message gives the cause, and what to change.
+                type: string
+              phase:
+                description: Phase is Pending, Ready or Ended.
+                enum:
+                - Pending
+                - Ready
+                - Ended
+                type: string
+              reason:
+                description: |-
+                  Reason is one word for why the session is in its phase: for an end, Closed, Idle, Expired, ResetFailed, or one
+                  of an execution's, such as OutOfMemory. Later versions may add reasons.
+                type: string
+              receipt:
+                description: Receipt records where, and under which terms, the session
+                  runs. Its inputSHA256 covers keep, env and idleSeconds.
+                properties:
+                  containerID:
+                    description: ContainerID is the runtime's name for the container.
+                    type: string
+                  hadSecret:
+                    description: |-
+                      HadSecret says whether the tool ran with a Secret in its environment, in which case its stderr is not for a
+                      model to see. It is absent from a receipt that a manager wrote before this field existed.
+                    type: boolean
+                  imageID:
+                    description: ImageID is the image that the runtime resolved.
+                    type: string
+                  inputSHA256:
+                    description: InputSHA256 is the hash of spec.call as canonical
+                      JSON (RFC 8785).
+                    type: string
+                  keep:
+                    description: Keep is what that session kept between its calls.
+                    type: string
+                  kubeletCheckWaived:
+                    description: KubeletCheckWaived says that the seal check left
+                      out the node's kubelet port, by the manager's setting.
+                    type: boolean
+                  limits:
+                    description: Limits are the limits that were in force.
+                    properties:
+                      cpu:
+                        description: CPU is a number of cores, such as 500m, 0.5 or
+                          2. A sandbox has 500m by default.
+                        x-kubernetes-preserve-unknown-fields: true
+                      memory:
+                        description: Memory covers the tool's processes and its scratch
+                          files. At least 32Mi; a sandbox has 256Mi by default.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - messageExpression: self + ' means thousandths of a byte;
+                            did you mean ' + self.replace('m', 'Mi') + '?'
+                          rule: '!self.matches(''^[0-9]+m$'')'
+                        - message: must be a positive size such as 256Mi, 1.5Gi or
+                            512M
+                          rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
+                      output:
+                        description: |-
+                          Output is how much of stdout, stderr, displays and file contents, together, is kept in the status. The files
+                          come last. At most 1Mi; a sandbox has 256Ki by default.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - messageExpression: self + ' means thousandths of a byte;
+                            did you mean ' + self.replace('m', 'Mi') + '?'
+                          rule: '!self.matches(''^[0-9]+m$'')'
+                        - message: must be a positive size such as 256Mi, 1.5Gi or
+                            512M
+                          rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
+                      processes:
+                        description: Processes counts processes and threads together.
+                          A sandbox has 64 by default.
+                        format: int32
+                        maximum: 32768
+                        minimum: 1
+                        type: integer
+                      scratch:
+                        description: |-
+                          Scratch is the size of each of /work, /tmp and /dev/shm. What they hold counts as memory, and can be
+                          executed. At least 1Mi; a sandbox has 64Mi by default.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - messageExpression: self + ' means thousandths of a byte;
+                            did you mean ' + self.replace('m', 'Mi') + '?'
+                          rule: '!self.matches(''^[0-9]+m$'')'
+                        - message: must be a positive size such as 256Mi, 1.5Gi or
+                            512M
+                          rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
+                    type: object
+                  network:
+                    description: |-
+                      Network is SocketsDenied for a tool without IP sockets, and PolicyVerified for one whose
+                      NetworkPolicy was seen to hold.
+                    type: string
+                  nodeName:
+                    description: NodeName is the node that the Pod ran on.
+                    type: string
+                  planSHA256:
+                    description: 'PlanSHA256 covers all that decided the run: the
+                      call, inherited files, the sandbox and the Tool''s code.'
+                    type: string
+                  podName:
+                    description: PodName is the Pod that served this execution or
+                      its session, and no other.
+                    type: string
+                  podUID:
+                    description: PodUID is that Pod's UID.
+                    type: string
+                  runnerInstance:
+                    description: RunnerInstance identifies the one process that could
+                      accept the call.
+                    type: string
+                  runtimeClassName:
+                    description: RuntimeClassName is the Pod's runtime class.
+                    type: string
+                  sessionUID:
+                    description: SessionUID is the session that the call shared its
+                      Pod with.
+                    type: string
+                  start:
+                    description: Start is Warm if the Pod came from the Tool's pool,
+                      and otherwise Cold. For a call in a session it is Session.
+                    type: string
+                  timeoutSeconds:
+                    description: TimeoutSeconds is the timeout that was in force.
+                    format: int32
+                    type: integer
+                  toolGeneration:
+                    description: ToolGeneration is the version of the Tool that ran.
+                    format: int64
+                    type: integer
+                required:
+                - containerID
+                - imageID
+                - inputSHA256
+                - limits
+                - network
+                - nodeName
+                - planSHA256
+                - podName
+                - podUID
+                - runnerInstance
+                - start
+                - timeoutSeconds
+                type: object
+              startTime:
+                description: StartTime is when the session was given its Pod.
+                format: date-time
+                type: string
+              terms:
+                description: Terms is the manager's copy of the Tool as the session
+                  found it. It is removed at the end. Its format is private.
+                type: string
+            type: object
+            x-kubernetes-map-type: atomic
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.toolRef.name
+    served: true
+    storage: true
+    subresources:
       status: {}
 ---
 apiVersion: v1
@@ -1864,6 +2507,7 @@ rules:
   - toolcell.dev
   resources:
   - toolexecutions
+  - toolsessions
   verbs:
   - create
   - get
@@ -1892,6 +2536,7 @@ rules:
   resources:
   - tools
   - toolexecutions
+  - toolsessions
   verbs:
   - create
   - get
@@ -2006,6 +2651,7 @@ rules:
   - toolcell.dev
   resources:
   - toolexecutions
+  - toolsessions
   verbs:
   - delete
   - get
@@ -2016,6 +2662,7 @@ rules:
   resources:
   - toolexecutions/status
   - tools/status
+  - toolsessions/status
   verbs:
   - update
 - apiGroups:
@@ -2058,6 +2705,7 @@ rules:
   resources:
   - tools
   - toolexecutions
+  - toolsessions
   - toolpolicies
   verbs:
   - get

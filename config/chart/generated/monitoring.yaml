@@ -108,6 +108,24 @@ data:
           "gridPos": {"x": 8, "y": 24, "w": 8, "h": 8},
           "fieldConfig": {"defaults": {"unit": "short", "min": 0}, "overrides": []},
           "targets": [{"refId": "A", "expr": "sum by (pod) (leader_election_master_status{name=\"toolcell-manager\"})", "legendFormat": "{{pod}}"}]
+        },
+        {
+          "id": 12,
+          "type": "timeseries",
+          "title": "Sessions",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 16, "y": 24, "w": 8, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "short", "min": 0}, "overrides": []},
+          "targets": [{"refId": "A", "expr": "sum by (stage) (toolcell_sessions)", "legendFormat": "{{stage}}"}]
+        },
+        {
+          "id": 13,
+          "type": "timeseries",
+          "title": "Ended sessions by reason",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 0, "y": 32, "w": 8, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "ops", "min": 0}, "overrides": []},
+          "targets": [{"refId": "A", "expr": "sum by (reason) (rate(toolcell_sessions_total[$__rate_interval]))", "legendFormat": "{{reason}}"}]
         }
       ]
     }

@@ -1,4 +1,4 @@
-// Package binding knows which sandbox Pod belongs to which execution or pool, and is the only one to create, claim,
+// Package binding knows which sandbox Pod belongs to which execution, session or pool, and is the only one to create, claim,
 // change or delete such a Pod. It also writes the NetworkPolicies that must exist before one does.
 //
 // It keeps one record for each Pod, fed by the watch and by the answers to its own writes, whichever is newer. So a

@@ -44,8 +44,8 @@ type record struct {
 	inDoubt bool
 	// leftWatch says that the watch dropped a Pod that was not being deleted. If the Pod exists, it lost its label.
 	leftWatch bool
-	// claimant is the name of the execution whose claim is under way, or has failed in a way that leaves it in doubt.
-	claimant string
+	// claimant is the holder whose claim is under way, or has failed in a way that leaves it in doubt.
+	claimant sandboxpod.HolderName
 }
 
 // Notify holds what a binding calls when a Pod has changed hands. None may block, or call the binding.
@@ -210,8 +210,8 @@ func (ps *Pods) Refresh(ctx context.Context, pod *corev1.Pod) (current *corev1.P
 	returned := false
 	ps.change(pod.UID, func(r *record) {
 		if current = r.current(); r.inDoubt {
-			returned = r.claimant != "" && OwnersOf(r.pod).Execution == ""
-			r.inDoubt, r.claimant = false, ""
+			returned = r.claimant.Name != "" && !OwnersOf(r.pod).Held()
+			r.inDoubt, r.claimant = false, sandboxpod.HolderName{}
 		}
 	})
 	if returned {

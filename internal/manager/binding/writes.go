@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/toolcell/toolcell/api/v1alpha1"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 )
 
@@ -49,19 +48,19 @@ func (ps *Pods) create(ctx context.Context, pod *corev1.Pod) *sandboxpod.Obstacl
 func (ps *Pods) adopt(ctx context.Context, wanted *corev1.Pod) *sandboxpod.Obstacle {
 	existing := &corev1.Pod{}
 	if ps.live.Get(ctx, client.ObjectKeyFromObject(wanted), existing) == nil {
-		if ps.Saw(existing); ps.Owners(existing.UID).Execution == OwnersOf(wanted).Execution {
+		if ps.Saw(existing); ps.Owners(existing.UID).Holder == OwnersOf(wanted).Holder {
 			return nil
 		}
 	}
 	return sandboxpod.Starting(wanted)
 }
 
-// Claim makes a Pod of a pool the execution's. That it has changed or is another's is no error, and Of tells.
-func (ps *Pods) Claim(ctx context.Context, warm *corev1.Pod, execution *v1alpha1.ToolExecution) error {
+// Claim makes a Pod of a pool the holder's. That it has changed or is another's is no error, and Of tells.
+func (ps *Pods) Claim(ctx context.Context, warm *corev1.Pod, holder sandboxpod.Holder) error {
 	tool, free := types.NamespacedName{Namespace: warm.Namespace, Name: sandboxpod.Tool(warm)}, false
 	ps.change(warm.UID, func(r *record) {
-		if free = !r.inDoubt && r.owners().Execution == ""; free {
-			r.claimant = execution.Name
+		if free = !r.inDoubt && !r.owners().Held(); free {
+			r.claimant = sandboxpod.NameOf(holder)
 			if ps.claims[tool] == nil {
 				ps.claims[tool] = map[string]time.Time{}
 			}
@@ -71,7 +70,7 @@ func (ps *Pods) Claim(ctx context.Context, warm *corev1.Pod, execution *v1alpha1
 	if !free {
 		return nil
 	}
-	err := ps.Update(ctx, warm, sandboxpod.Claim(warm, execution))
+	err := ps.Update(ctx, warm, sandboxpod.Claim(warm, holder))
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -90,7 +89,7 @@ func (ps *Pods) Update(ctx context.Context, pod, changed *corev1.Pod) error {
 	return nil
 }
 
-// Delete deletes an execution's Pod, whatever has become of it.
+// Delete deletes a holder's Pod, whatever has become of it.
 func (ps *Pods) Delete(ctx context.Context, pod *corev1.Pod) error {
 	err := ps.delete(ctx, pod, client.Preconditions{UID: &pod.UID})
 	switch {

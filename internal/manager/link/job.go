@@ -28,7 +28,7 @@ func (j *job) add(want JobWant) {
 		j.want.Offer, j.known.Offered = want.Offer, time.Now()
 	}
 	if want.Cancel && !j.want.Cancel {
-		j.want.Cancel, j.want.Why, j.known.Cancelled = true, want.Why, time.Now()
+		j.want.Cancel, j.known.CancelledFor, j.known.Cancelled = true, want.Why, time.Now()
 	}
 	if want.ReadLog != 0 && j.want.ReadLog == 0 {
 		j.known.LogAsked = time.Now()
@@ -67,16 +67,23 @@ func (j *job) receive(frame wire.Frame, size int) {
 
 func (j *job) missesFrames() bool { return int64(len(j.seen)) < j.lastSeq && j.bytes <= maxFrameBytes }
 
-func (j *job) needsLog() bool {
-	return j.want.ReadLog > j.known.LogRead || (j.missesFrames() && !j.gapsFinal)
+func (j *job) firstMissing() (seq int64) {
+	for seq = 1; j.seen[seq]; seq++ {
+	}
+	return seq
+}
+
+// needsLog leaves the gaps to a runner that replays, until a caller has given up on that runner.
+func (j *job) needsLog(runnerReplays bool) bool {
+	return j.want.ReadLog > j.known.LogRead || (j.missesFrames() && !j.gapsFinal && (!runnerReplays || j.want.ReadLog != 0))
 }
 
 // due returns the order that the runner still lacks, and a name that tells it from other orders.
 func (j *job) due() (order wire.Order, name string) {
 	switch {
-	case j.known.Busy:
+	case j.known.Busy || j.known.Released:
 	case j.want.Cancel && j.end == nil:
-		return wire.Order{JobID: j.want.ID, Cancel: true, Why: j.want.Why}, "cancel " + j.want.ID
+		return wire.Order{JobID: j.want.ID, Cancel: true, Why: j.known.CancelledFor}, "cancel " + j.want.ID
 	case j.want.Offer != nil && j.lastSeq == 0:
 		return wire.Order{JobID: j.want.ID, Job: j.want.Offer}, "offer " + j.want.ID
 	}

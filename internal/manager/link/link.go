@@ -12,7 +12,7 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// link is the state of one Pod's link. The goroutines that feed it are in attach.go, heartbeat.go and log.go.
+// link is the state of one Pod's link. The goroutines that feed it are in attach.go, orders.go, heartbeat.go and log.go.
 type link struct {
 	transport Transport
 	pod       types.NamespacedName
@@ -35,6 +35,9 @@ type link struct {
 	// stateStale says that the runner has a job whose progress the link has not kept track of.
 	stateStale bool
 
+	// releases are the calls that the runner has yet to be told to forget, by releasesDue at the latest.
+	releases    []string
+	releasesDue time.Time
 	// heard is when the runner last sent anything, and asked when it was first asked for an answer after that.
 	heard, asked time.Time
 	pingDue      bool
@@ -70,11 +73,15 @@ func (l *link) add(want Want) {
 		l.known.Instance = want.Instance
 	}
 	l.seal, l.prestart = cmp.Or(l.seal, want.Seal), cmp.Or(l.prestart, want.Prestart)
+	l.known.Renewal = cmp.Or(want.Renewal, l.known.Renewal)
 	if id := want.Job.ID; id != "" {
 		j := l.job(id)
 		if j == nil {
-			j = &job{want: JobWant{ID: id}, seen: map[int64]bool{}}
-			l.jobs, l.stateStale = append(l.jobs, j), l.known.Used
+			j = &job{want: JobWant{ID: id, Changed: want.Job.Changed}, seen: map[int64]bool{}}
+			// A new call of a session spares itself the question: the answer to its offer says if the runner has had it.
+			isNewCall := want.Job.Offer != nil && l.known.Session != nil
+			l.jobs, l.stateStale = append(l.jobs, j), l.stateStale || (l.known.Used && !isNewCall)
+			l.dropStray(id)
 		}
 		j.add(want.Job)
 		if j.want.ReadLog > j.known.LogRead {
@@ -103,9 +110,11 @@ func (l *link) view(jobID string) View {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	view := l.known
-	if j := l.job(jobID); j != nil {
+	j := l.job(jobID)
+	if j != nil {
 		view.Job = j.view(view.PodGone)
 	}
+	view.Job.InDoubt = !view.Job.Taken && (l.stateStale || (j == nil && view.Used))
 	return view
 }
 
@@ -113,39 +122,61 @@ func (l *link) view(jobID string) View {
 func (l *link) update(change func()) {
 	l.mu.Lock()
 	change()
+	l.noteResponsiveness()
+	l.mu.Unlock()
+	l.changed(l.uid)
+}
+
+func (l *link) noteResponsiveness() {
 	if l.known.Responsive = l.known.Connected && !l.late; l.known.Responsive {
 		l.known.UnresponsiveSince, l.known.Problem = time.Time{}, ""
 	} else if l.known.UnresponsiveSince.IsZero() {
 		l.known.UnresponsiveSince = time.Now()
 	}
-	l.mu.Unlock()
-	l.changed(l.uid)
 }
 
 // receive takes in a frame of size bytes, from the attach if live and otherwise from the log.
 func (l *link) receive(frame wire.Frame, size int, live bool) {
-	l.update(func() {
-		switch j := l.jobNamedBy(frame, frame.JobID); {
-		case frame.State != nil:
-			if live {
-				l.receiveState(frame)
-			}
-		case frame.Instance != l.known.Instance:
-		case j == nil:
-			l.known.Used = true
-		case frame.Declined == "":
-			l.known.Used = true
-			j.receive(frame, size)
-		case frame.Declined == wire.Busy:
-			l.known.Used, j.known.Busy = true, true
-		case live && j.lastSeq == 0:
-			l.stateStale = true
-			signal(l.ordersDue)
+	l.mu.Lock()
+	j, wasUsed := l.jobNamedBy(frame, frame.JobID), l.known.Used
+	switch {
+	case frame.State != nil:
+		if j = nil; live {
+			l.receiveState(frame)
 		}
-		if live && slices.ContainsFunc(l.jobs, (*job).missesFrames) {
-			signal(l.logDue)
+	case frame.Instance == l.known.Instance:
+		l.known.Used = true
+		l.countCalls(frame.SessionCalls)
+		if j != nil {
+			l.receiveForJob(j, frame, size, live)
 		}
-	})
+	}
+	if live && slices.ContainsFunc(l.jobs, (*job).missesFrames) {
+		// Whichever can fill the gap will.
+		signal(l.logDue)
+		signal(l.ordersDue)
+	}
+	l.mu.Unlock()
+	switch {
+	case j != nil && j.want.Changed != nil:
+		j.want.Changed()
+	case j != nil || frame.State != nil || !wasUsed:
+		l.changed(l.uid)
+	}
+}
+
+func (l *link) receiveForJob(j *job, frame wire.Frame, size int, live bool) {
+	switch {
+	case frame.Declined == "":
+		j.receive(frame, size)
+	case frame.Declined == wire.Busy:
+		j.known.Busy = true
+	case frame.Declined == wire.Released:
+		j.known.Released = true
+	case live && j.lastSeq == 0:
+		l.stateStale = true
+		signal(l.ordersDue)
+	}
 }
 
 func (l *link) receiveState(frame wire.Frame) {
@@ -159,10 +190,14 @@ func (l *link) receiveState(frame wire.Frame) {
 		return
 	}
 	l.known.Connected, l.version, l.stateStale = true, frame.Version, false
+	l.noteResponsiveness()
+	l.known.Session, l.known.Strays = frame.State.Session, nil
 	for _, state := range frame.State.Jobs {
 		l.known.Used = true
 		if j := l.jobNamedBy(frame, state.ID); j != nil {
 			j.lastSeq = max(j.lastSeq, state.LastSeq)
+		} else if state.Name != "" && !slices.Contains(l.releases, state.ID) {
+			l.known.Strays = append(l.known.Strays, state)
 		}
 	}
 	l.known.Prestart = frame.State.Prestart
@@ -174,27 +209,4 @@ func (l *link) receiveState(frame wire.Frame) {
 		}
 	}
 	signal(l.ordersDue)
-}
-
-// due returns the order that the runner still lacks, and a name that tells it from other orders.
-func (l *link) due() (order wire.Order, name string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case l.known.Restarted || l.known.PodGone:
-		return wire.Order{}, ""
-	case !l.known.Connected || l.stateStale:
-		return wire.Order{}, "state"
-	case l.seal != nil && !l.checkingSeal:
-		return wire.Order{Instance: l.known.Instance, Seal: l.seal}, "seal"
-	case l.prestart != nil && l.known.Prestart == nil && !l.known.Used && (l.prestart.Job.Network == nil || l.known.Seal.Sealed):
-		return wire.Order{Instance: l.known.Instance, Prestart: l.prestart}, "prestart"
-	}
-	for _, j := range l.jobs {
-		if order, name = j.due(); name != "" {
-			order.Instance = l.known.Instance
-			break
-		}
-	}
-	return order, name
 }

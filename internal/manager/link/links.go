@@ -78,6 +78,13 @@ func (ls *Links) Ping(pod types.UID) {
 	}
 }
 
+// Release is for a call of a session, once its result is stored or it has been deleted. The runner ends it if need be.
+func (ls *Links) Release(pod types.UID, jobID string) {
+	if l := ls.find(pod); l != nil {
+		l.release(jobID)
+	}
+}
+
 // PodGone keeps a Pod's link from attaching again. It cannot always find that out itself: once a namespace is deleted,
 // an attach may be forbidden before it is looked up.
 func (ls *Links) PodGone(pod types.UID) {

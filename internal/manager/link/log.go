@@ -61,7 +61,7 @@ func (l *link) jobsThatNeedLog() map[*job]LogOccasion {
 	defer l.mu.Unlock()
 	occasions := map[*job]LogOccasion{}
 	for _, j := range l.jobs {
-		if j.needsLog() {
+		if j.needsLog(l.known.Session != nil) {
 			occasions[j] = j.want.ReadLog
 		}
 	}

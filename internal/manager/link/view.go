@@ -14,6 +14,8 @@ type Want struct {
 	Seal *wire.SealOrder
 	// Prestart is sent until the runner has had it. For a tool with a network, that begins once the Pod is sealed.
 	Prestart *wire.Prestart
+	// Renewal is sent until the runner's session has it. Unlike the rest, it replaces the one before.
+	Renewal *wire.Renewal
 	// Job is ignored unless it has an ID.
 	Job JobWant
 }
@@ -28,6 +30,8 @@ type JobWant struct {
 	Why    wire.Stop
 	// ReadLog has the container log read, once for each occasion.
 	ReadLog LogOccasion
+	// Changed, if the first want for the job has it, is called for the job's frames in place of the link's own function.
+	Changed func()
 }
 
 // LogOccasion is a reason to read the log though no frame is known to be missing. A later one covers those before it.
@@ -66,6 +70,12 @@ type View struct {
 	// Prestart is the runner's last word on a tool that it starts ahead of the job. It is nil until that is ordered.
 	Prestart *wire.Readiness
 
+	// Session is the runner's last word on its session, if it has one, and Renewal the last that was wanted for it.
+	Session *wire.SessionState
+	Renewal *wire.Renewal
+	// Strays are the calls that the runner holds, and that this link has neither been asked about nor released.
+	Strays []wire.JobState
+
 	// Job is the one that the caller asked about.
 	Job JobView
 }
@@ -74,8 +84,13 @@ type View struct {
 type JobView struct {
 	// Offered is when the link was given the job, and Cancelled when it was told to cancel.
 	Offered, Cancelled time.Time
+	CancelledFor       wire.Stop
 	// Taken says that the runner has had the job or its cancellation.
 	Taken bool
+	// InDoubt says that it may have had them unseen, and will be asked once the job is wanted.
+	InDoubt bool
+	// Released says that another manager has finished with the job, so that its execution is not as it was last seen.
+	Released bool
 	// Busy says that the runner declined the job for another, so it has not run there and never will.
 	Busy bool
 	// Frames are the job's frames, each once and in no order. They must not be modified.

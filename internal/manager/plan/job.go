@@ -30,6 +30,9 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 	}
 	job := p.jobWithoutCall()
 	job.Stdin, job.Outputs, job.TimeoutMillis = p.stdin(call), call.Outputs, p.Timeout().Milliseconds()
+	if refusal := p.joinSession(job, call); refusal != nil {
+		return nil, refusal
+	}
 	files, refusal := callFiles(call.Files)
 	if refusal != nil {
 		return nil, refusal
@@ -44,19 +47,12 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		}
 		files = append(files, file)
 	}
-	for i, arg := range call.Args {
-		if err := checkArgument(arg); err != nil {
-			return nil, invalid("spec.call.args[%d]: %v", i, err)
-		}
-		job.Argv, size = append(job.Argv, arg), size+len(arg)
+	env, refusal := variables("spec.call.env", call.Env)
+	if refusal = cmp.Or(checkArguments("spec.call.args", call.Args), refusal); refusal != nil {
+		return nil, refusal
 	}
-	for i, variable := range call.Env {
-		pair := variable.Name + "=" + ptr.Deref(variable.Value, "")
-		if err := checkArgument(pair); err != nil {
-			return nil, invalid("spec.call.env[%d].value: %v", i, err)
-		}
-		job.Env, size = append(job.Env, pair), size+len(pair)
-	}
+	job.Argv, job.Env = append(job.Argv, call.Args...), append(job.Env, env...)
+	size += len(strings.Join(slices.Concat(call.Command, call.Args, env), ""))
 	if size > v1alpha1.MaxCallBytes {
 		return nil, invalid("spec.call: script, args, input, stdin, env and files total %d bytes, and the limit is 192 KiB (%d); "+
 			"put large data in the image or in a Tool's data volume", size, v1alpha1.MaxCallBytes)
@@ -96,6 +92,27 @@ func (p *Plan) stdin(call *v1alpha1.Call) []byte {
 		return []byte("{}")
 	}
 	return []byte{}
+}
+
+// variables returns each as NAME=value.
+func variables(field string, given []v1alpha1.EnvVar) (pairs []string, _ *Failure) {
+	for i, variable := range given {
+		pair := variable.Name + "=" + ptr.Deref(variable.Value, "")
+		if err := checkArgument(pair); err != nil {
+			return nil, invalid("%s[%d].value: %v", field, i, err)
+		}
+		pairs = append(pairs, pair)
+	}
+	return pairs, nil
+}
+
+func checkArguments(field string, args []string) *Failure {
+	for i, arg := range args {
+		if err := checkArgument(arg); err != nil {
+			return invalid("%s[%d]: %v", field, i, err)
+		}
+	}
+	return nil
 }
 
 func checkArgument(arg string) error {

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 	"github.com/toolcell/toolcell/internal/protocol/hostrule"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
@@ -19,6 +23,17 @@ type Network struct {
 	Tunnels      []wire.Tunnel  `json:"tunnels,omitempty"`
 	// AllowsHosts says that allow has an entry.
 	AllowsHosts bool `json:"allowsHosts,omitempty"`
+}
+
+// GrantSlack covers a job's way to its runner, and clocks that differ between nodes.
+const GrantSlack = 2 * time.Minute
+
+// Grant says what the holder of a plan with a network may reach. It outlasts a call that starts as late as lastStart.
+func (p *Plan) Grant(uid types.UID, name string, lastStart time.Time) grant.Grant {
+	return grant.Grant{
+		UID: string(uid), Execution: name, Hosts: p.Network.Hosts, PrivateCIDRs: p.Network.PrivateCIDRs,
+		Expires: lastStart.Add(p.Timeout() + GrantSlack),
+	}
 }
 
 // resolveNetwork's errors begin with the field at fault.
@@ -70,17 +85,17 @@ func (ps Policies) privateCIDRs() (common []netip.Prefix) {
 }
 
 // beyond says which host a grant does not cover, if any.
-func (n *Network) beyond(grant *v1alpha1.EgressGrant) string {
-	if n == nil || len(n.Hosts) == 0 || grant == nil {
+func (n *Network) beyond(egress *v1alpha1.EgressGrant) string {
+	if n == nil || len(n.Hosts) == 0 || egress == nil {
 		return ""
 	}
-	granted, i, err := hostrule.ParseAll(grant.Hosts)
+	granted, i, err := hostrule.ParseAll(egress.Hosts)
 	if err != nil {
 		return fmt.Sprintf("hosts[%d]: %v", i, err)
 	}
 	for _, host := range n.Hosts {
 		if rule, err := hostrule.Parse(host); err != nil || !granted.Cover(rule) {
-			return fmt.Sprintf("%s is not within hosts %q, where no port means 80 and 443", host, grant.Hosts)
+			return fmt.Sprintf("%s is not within hosts %q, where no port means 80 and 443", host, egress.Hosts)
 		}
 	}
 	return ""

@@ -50,6 +50,9 @@ type Plan struct {
 	OutputSchema   json.RawMessage `json:"outputSchema,omitempty"`
 	Kernel         *wire.Kernel    `json:"kernel,omitempty"`
 	Prestart       bool            `json:"prestart,omitempty"`
+	// MaxLifetimeSeconds is 0 for a Tool without sessions. Session is nil unless the plan is for one, or for a call in one.
+	MaxLifetimeSeconds int32    `json:"maxLifetimeSeconds,omitempty"`
+	Session            *Session `json:"session,omitempty"`
 	// InputSchema has done its work by the commit.
 	InputSchema json.RawMessage `json:"-"`
 }
@@ -60,6 +63,9 @@ type Shape struct {
 	Limits           wire.Limits `json:"limits"`
 	RuntimeClassName string      `json:"runtimeClassName,omitempty"`
 	Networked        bool        `json:"networked,omitempty"`
+	ScratchPaths     []string    `json:"scratchPaths,omitempty"`
+	// Sessions says that the Pod may come to serve one.
+	Sessions bool `json:"sessions,omitempty"`
 	// Resources and NamespaceIDs have done their work by the commit.
 	Resources    Resources `json:"-"`
 	NamespaceIDs IDRange   `json:"-"`
@@ -102,14 +108,27 @@ func For(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Polici
 	if refusal := p.Fit(Bounds{}, policies); refusal != nil {
 		return nil, refusal
 	}
-	if size := EncodedSize(execution) + EncodedSize(p.Terms()); size > MaxObjectBytes-statusReserve {
-		return nil, invalid("the execution takes %d KiB as JSON, which leaves no room for a result; a call may total 192 KiB", size>>10)
+	if refusal := p.checkRoomForResult(execution); refusal != nil {
+		return nil, refusal
 	}
 	return p, nil
 }
 
+func (p *Plan) checkRoomForResult(execution *v1alpha1.ToolExecution) *Failure {
+	if size := EncodedSize(execution) + EncodedSize(p.Terms()); size > MaxObjectBytes-statusReserve {
+		return invalid("the execution takes %d KiB as JSON, which leaves no room for a result; a call may total 192 KiB", size>>10)
+	}
+	return nil
+}
+
+func toolNotFound(name, namespace string) *Failure {
+	return Fail(v1alpha1.ReasonToolNotFound, "there is no Tool %q in namespace %s; list them with kubectl get tools", name, namespace)
+}
+
 func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
 	switch spec := execution.Spec; {
+	case spec.Sandbox != nil && len(spec.Sandbox.ScratchPaths) > 0:
+		return nil, invalid("spec.sandbox.scratchPaths: only a Tool has them; register one, or write in /work or /tmp")
 	case spec.Sandbox != nil:
 		p, err := fromSandbox(spec.Sandbox, policies)
 		if err != nil {
@@ -117,7 +136,7 @@ func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies P
 		}
 		return p, nil
 	case tool == nil:
-		return nil, Fail(v1alpha1.ReasonToolNotFound, "there is no Tool %q in namespace %s; list them with kubectl get tools", spec.ToolRef.Name, execution.Namespace)
+		return nil, toolNotFound(spec.ToolRef.Name, execution.Namespace)
 	}
 	return fromTool(tool, policies)
 }

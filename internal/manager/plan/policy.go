@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -26,20 +25,20 @@ func Selecting(all []v1alpha1.ToolPolicy, namespace labels.Set) Policies {
 	return policies
 }
 
-// MaxConcurrent is how many of the namespace's executions may hold a Pod, or else unlimited.
-func (ps Policies) MaxConcurrent(unlimited int) int {
-	return ps.lowest(unlimited, func(s *v1alpha1.ToolPolicySpec) *int32 { return s.MaxConcurrent })
-}
-
-// ConcurrencyRule names the policy and the field that decide MaxConcurrent, if any do.
-func (ps Policies) ConcurrencyRule() string {
-	lowest := ps.MaxConcurrent(math.MaxInt32)
+// Concurrency is how many of the namespace's executions, or of its sessions for such a plan, may hold a Pod. rule names the
+// policy and the field that decide it. If none does, most is unlimited.
+func (ps Policies) Concurrency(p *Plan, unlimited int) (most int, rule string) {
+	most = unlimited
 	for _, policy := range ps {
-		if most := policy.Spec.MaxConcurrent; most != nil && int(*most) == lowest {
-			return fmt.Sprintf("ToolPolicy %q, spec.maxConcurrent", policy.Name)
+		field, bound := "maxConcurrent", policy.Spec.MaxConcurrent
+		if p.Session != nil {
+			field, bound = "maxSessions", policy.Spec.MaxSessions
+		}
+		if bound != nil && int(*bound) < most {
+			most, rule = int(*bound), fmt.Sprintf("ToolPolicy %q, spec.%s", policy.Name, field)
 		}
 	}
-	return ""
+	return most, rule
 }
 
 // Warm is how many warm Pods a Tool that wants some may keep, and a refusal if that is fewer.
@@ -77,6 +76,9 @@ var rules = []struct {
 	}},
 	{"inline", func(s *v1alpha1.ToolPolicySpec, p *Plan) string {
 		return when(s.Inline == v1alpha1.InlineDenied && p.ToolGeneration == 0, "only registered Tools may run; use toolRef")
+	}},
+	{"maxSessions", func(s *v1alpha1.ToolPolicySpec, p *Plan) string {
+		return when(p.Session != nil && s.MaxSessions != nil && *s.MaxSessions == 0, "no sessions are allowed; call the Tool without one")
 	}},
 	{"images", func(s *v1alpha1.ToolPolicySpec, p *Plan) string {
 		matched := len(s.Images) == 0

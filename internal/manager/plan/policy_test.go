@@ -95,7 +95,8 @@ func TestTheLowestCeilingLowersADefault(t *testing.T) {
 			t.Errorf("%d of %d warm Pods are kept", warm, wanted)
 		}
 	}
-	if bounded, free := policies.MaxConcurrent(99), selected(t, `{}`).MaxConcurrent(99); bounded != 4 || free != 99 {
+	bounded, _ := policies.Concurrency(&plan.Plan{}, 99)
+	if free, _ := selected(t, `{}`).Concurrency(&plan.Plan{}, 99); bounded != 4 || free != 99 {
 		t.Errorf("%d and %d may run at once", bounded, free)
 	}
 }

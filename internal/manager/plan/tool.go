@@ -1,9 +1,8 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
-	"path"
-	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/schema"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
-
-// reservedPaths are the directories that the sandbox itself needs.
-var reservedPaths = []string{wire.WorkDir, "/tmp", "/dev", "/proc", "/sys", wire.RunnerDir}
 
 // ForTool plans a call that changes nothing of its Tool. Its refusal is why the Tool is not ready.
 func ForTool(tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
@@ -47,8 +43,18 @@ func (p *Plan) addTool(tool *v1alpha1.Tool) error {
 	p.Script, p.InputSchema, p.OutputSchema = spec.Script, spec.InputSchema, spec.OutputSchema
 	p.TimeoutSeconds = ptr.Deref(spec.TimeoutSeconds, p.TimeoutSeconds)
 	p.Shape.Pod, p.Prestart = spec.Pod, spec.Prestart
+	if spec.Sessions != nil {
+		if p.Function {
+			return errors.New("sessions: needs an Interpreter")
+		}
+		p.Shape.Sessions, p.MaxLifetimeSeconds = true, ptr.Deref(spec.Sessions.MaxLifetimeSeconds, defaultLifetimeSeconds)
+	}
 	if spec.Kernel != nil {
-		p.Kernel = &wire.Kernel{Preload: spec.Kernel.Preload}
+		p.Kernel = &wire.Kernel{Preload: spec.Kernel.Preload, MayServeSession: p.Shape.Sessions}
+	}
+	p.Shape.ScratchPaths = spec.Sandbox.ScratchPaths
+	if err := checkScratchPaths(p.Shape.ScratchPaths, spec.Pod); err != nil {
+		return fmt.Errorf("sandbox.%w", err)
 	}
 
 	for i, source := range [][]byte{spec.InputSchema, spec.OutputSchema} {
@@ -95,13 +101,8 @@ func checkPod(pod *v1alpha1.PodSettings, limits wire.Limits) error {
 		return fmt.Errorf("requests.%w", err)
 	}
 	for i, data := range pod.Data {
-		if !path.IsAbs(data.MountPath) || path.Clean(data.MountPath) != data.MountPath || data.MountPath == "/" {
-			return fmt.Errorf("data[%d].mountPath: %q must be a plain absolute path, such as /data", i, data.MountPath)
-		}
-		for _, reserved := range reservedPaths {
-			if strings.HasPrefix(data.MountPath+"/", reserved+"/") {
-				return fmt.Errorf("data[%d].mountPath: the sandbox needs %s; choose a path such as /data", i, reserved)
-			}
+		if err := checkMountPath(data.MountPath, "/data"); err != nil {
+			return fmt.Errorf("data[%d].mountPath: %w", i, err)
 		}
 	}
 	return nil

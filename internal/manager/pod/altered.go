@@ -27,7 +27,7 @@ func (s Settings) Altered(pod *corev1.Pod, shape plan.Shape) *plan.Failure {
 // LostMarks says which of Toolcell's own annotations, or its label, admission took from a Pod as it was created.
 // Without them the manager could not tell what the Pod is for, and would replace it without end.
 func LostMarks(sent, stored *corev1.Pod) *plan.Failure {
-	for _, key := range []string{ShapeKey, ToolKey, ExecutionKey, ExecutionUIDKey} {
+	for _, key := range []string{ShapeKey, ToolKey, ExecutionKey, ExecutionUIDKey, SessionKey, SessionUIDKey} {
 		if stored.Annotations[key] != sent.Annotations[key] {
 			return alteredBy("its annotation " + key + " was removed or changed")
 		}

@@ -184,9 +184,13 @@ func Stopped(pod *corev1.Pod, p *plan.Plan) *result.Interruption {
 	case disruption(pod) != "" && ended == nil && wasGivenUp(pod):
 		return Lost("node " + pod.Spec.NodeName + " stopped answering")
 	case disruption(pod) != "":
-		return stop(plan.Fail(v1alpha1.ReasonEvicted, "the Pod was evicted: %s; retry if the call is safe to repeat", disruption(pod)), killed)
+		evicted := stop(plan.Fail(v1alpha1.ReasonEvicted, "the Pod was evicted: %s; retry if the call is safe to repeat", disruption(pod)), killed)
+		evicted.Cause = "its Pod was evicted: " + disruption(pod)
+		return evicted
 	case ended != nil && ended.Reason == "OOMKilled":
 		return stop(result.OutOfMemory(p), killed)
+	case pod.Status.Reason == "DeadlineExceeded" && p.Session != nil:
+		return stop(result.SessionFailure(p, wire.Stop{Cause: wire.Expired}), killed)
 	case pod.Status.Reason == "DeadlineExceeded":
 		return stop(result.TimedOut(p), killed)
 	case pod.DeletionTimestamp != nil:
@@ -201,7 +205,7 @@ func Stopped(pod *corev1.Pod, p *plan.Plan) *result.Interruption {
 
 // Lost describes a job whose fate is unknown.
 func Lost(cause string) *result.Interruption {
-	return &result.Interruption{Failure: *plan.Fail(v1alpha1.ReasonLost,
+	return &result.Interruption{Cause: cause, Failure: *plan.Fail(v1alpha1.ReasonLost,
 		"the call was sent, and %s; it may have run, so check its effects before a retry", cause)}
 }
 

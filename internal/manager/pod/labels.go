@@ -35,6 +35,9 @@ const (
 	ExecutionKey    = "toolcell.dev/execution"
 	ExecutionUIDKey = "toolcell.dev/execution-uid"
 
+	// SessionKey and SessionUIDKey name the one session that it serves instead.
+	SessionKey    = "toolcell.dev/session"
+	SessionUIDKey = "toolcell.dev/session-uid"
 	// ExposedKey says how Toolcell's own NetworkPolicies left the Pod open for a time. Such a Pod serves no further.
 	ExposedKey = "toolcell.dev/exposed"
 
@@ -44,18 +47,7 @@ const (
 	// Container is the name of the container that runs the tool, and setupContainer of the one that prepares the Pod.
 	Container      = "tool"
 	setupContainer = "setup"
-
-	executionKind, toolKind = "ToolExecution", "Tool"
 )
-
-// Execution names the execution that a Pod belongs to, if any. The annotations outlast an owner reference that the
-// garbage collector has removed.
-func Execution(pod metav1.Object) (name string, uid types.UID) {
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == executionKind {
-		return owner.Name, owner.UID
-	}
-	return pod.GetAnnotations()[ExecutionKey], types.UID(pod.GetAnnotations()[ExecutionUIDKey])
-}
 
 // Tool names the Tool whose pool a Pod was made for, if any.
 func Tool(pod metav1.Object) string {
@@ -80,14 +72,8 @@ func labelFor(shape plan.Shape) string {
 	return Closed
 }
 
-// Serves says whether the Pod belongs to the execution.
-func Serves(pod *corev1.Pod, execution *v1alpha1.ToolExecution) bool {
-	_, uid := Execution(pod)
-	return execution != nil && uid == execution.UID
-}
-
-// PodName is the name of an execution's cold Pod. Two attempts to create it collide, as they should.
-func PodName(execution *v1alpha1.ToolExecution) string { return name(execution.Name, execution.UID) }
+// PodName is the name of a holder's cold Pod. Two attempts to create it collide, as they should.
+func PodName(holder Holder) string { return name(holder.GetName(), holder.GetUID()) }
 
 // name has a form that the admission policies reserve for the manager. A request to attach shows them only the name.
 func name(owner string, unique types.UID) string {
@@ -99,12 +85,6 @@ var reservedName = regexp.MustCompile(`^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$`)
 
 // HasReservedName tells the manager's own Pods from those that someone else gave its labels.
 func HasReservedName(pod *corev1.Pod) bool { return reservedName.MatchString(pod.Name) }
-
-// assign makes the Pod the execution's.
-func assign(pod *corev1.Pod, execution *v1alpha1.ToolExecution) {
-	pod.Annotations[ExecutionKey], pod.Annotations[ExecutionUIDKey] = execution.Name, string(execution.UID)
-	pod.OwnerReferences = ownedBy(executionKind, execution)
-}
 
 func ownedBy(kind string, owner metav1.Object) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{

@@ -48,11 +48,11 @@ func (s Settings) Hash(shape plan.Shape) string {
 	return wire.Sum(fmt.Append(spec, s.FirstUID, s.LastUID, s.KubeletPort, s.WarmLifetime, " ", shape.Revision))[:16]
 }
 
-// ColdPod is the Pod for one execution. Its spec holds nothing of the call.
-func (s Settings) ColdPod(execution *v1alpha1.ToolExecution, p *plan.Plan) *corev1.Pod {
-	pod := s.pod(execution.Namespace, PodName(execution), p.Shape, plan.StartTimeout(&execution.Spec.Call)+p.Timeout())
+// ColdPod is the Pod for one execution or session. Its spec holds nothing of the call.
+func (s Settings) ColdPod(holder Holder, p *plan.Plan) *corev1.Pod {
+	pod := s.pod(holder.GetNamespace(), PodName(holder), p.Shape, timeNeeded(holder, p))
 	pod.Annotations[ShapeKey] = s.Hash(p.Shape)
-	assign(pod, execution)
+	assign(pod, holder)
 	s.protect(pod)
 	return pod
 }
@@ -108,6 +108,9 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 		{Name: "work", MountPath: wire.WorkDir, SubPath: wire.OwnedWork}, {Name: "tmp", MountPath: "/tmp"}, {Name: "shm", MountPath: sharedMemoryPath(shape)},
 	} {
 		mount(pod, scratch, inMemory(shape.Limits.ScratchBytes))
+	}
+	for i, path := range shape.ScratchPaths {
+		mount(pod, corev1.VolumeMount{Name: fmt.Sprint("scratch-", i), MountPath: path}, inMemory(shape.Limits.ScratchBytes))
 	}
 	applyTool(pod, settings.DeepCopy(), shape.Secrets)
 	s.addSetup(pod, shape)

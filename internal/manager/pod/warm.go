@@ -11,9 +11,9 @@ import (
 )
 
 // WarmPod is a Pod for a Tool's pool, under a new name. Its deadline counts idle time and can never be raised,
-// so it leaves room for a whole call after the longest wait.
+// so it leaves room for a whole call or session after the longest wait.
 func (s Settings) WarmPod(tool *v1alpha1.Tool, p *plan.Plan) *corev1.Pod {
-	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+plan.StartTimeout(&v1alpha1.Call{})+p.Timeout())
+	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+plan.StartTimeout(&v1alpha1.Call{})+max(p.Timeout(), p.MaxLifetime()))
 	pod.Labels[ToolLabel] = string(tool.UID)
 	pod.Annotations[ToolKey], pod.Annotations[ShapeKey] = tool.Name, s.Hash(p.Shape)
 	pod.OwnerReferences = ownedBy(toolKind, tool)
@@ -22,24 +22,26 @@ func (s Settings) WarmPod(tool *v1alpha1.Tool, p *plan.Plan) *corev1.Pod {
 	return pod
 }
 
-// Claim returns a copy of a warm Pod that belongs to the execution. It changes the owner and nothing else: the
+// Claim returns a copy of a warm Pod that belongs to the holder. It changes the owner and nothing else: the
 // kubelet syncs a Pod for any change of its spec or annotations, and that would compete with the call.
-func Claim(warm *corev1.Pod, execution *v1alpha1.ToolExecution) *corev1.Pod {
+func Claim(warm *corev1.Pod, holder Holder) *corev1.Pod {
 	pod := warm.DeepCopy()
-	pod.OwnerReferences = ownedBy(executionKind, execution)
+	pod.OwnerReferences = ownedBy(NameOf(holder).Kind, holder)
 	return pod
 }
 
-// FitsItsCall says whether a Pod has the annotations and the deadline of its execution.
-func FitsItsCall(pod *corev1.Pod) bool { return pod.Annotations[ExecutionKey] != "" }
+// FitsItsHolder says whether a Pod has the annotations and the deadline of its execution or session.
+func FitsItsHolder(pod *corev1.Pod) bool {
+	return pod.Annotations[ExecutionKey] != "" || pod.Annotations[SessionKey] != ""
+}
 
-// FitToCall finishes a claim, for a call that lasts. The copy that it returns is protected as a cold Pod is, and
+// FitToHolder finishes a claim, for a session or a call that lasts. The copy that it returns is protected as a cold Pod is, and
 // lives no longer.
-func (s Settings) FitToCall(warm *corev1.Pod, execution *v1alpha1.ToolExecution, p *plan.Plan, now time.Time) *corev1.Pod {
+func (s Settings) FitToHolder(warm *corev1.Pod, holder Holder, p *plan.Plan, now time.Time) *corev1.Pod {
 	pod := warm.DeepCopy()
-	assign(pod, execution)
+	assign(pod, holder)
 	s.protect(pod)
-	lowered := deadline(now.Sub(pod.CreationTimestamp.Time) + plan.StartTimeout(&execution.Spec.Call) + p.Timeout())
+	lowered := deadline(now.Sub(pod.CreationTimestamp.Time) + timeNeeded(holder, p))
 	pod.Spec.ActiveDeadlineSeconds = new(min(*pod.Spec.ActiveDeadlineSeconds, *lowered))
 	return pod
 }

@@ -1,4 +1,4 @@
-// Package queue decides when an execution may have a Pod, and when a pool may start one.
+// Package queue decides when an execution or a session may have a Pod, and when a pool may start one.
 //
 // It bounds the Pods that are starting across the cluster, and each namespace's executions that hold one. Within a
 // namespace the oldest execution goes first, and pools go last; between namespaces, the one with the fewest starting.

@@ -38,19 +38,17 @@ func (q *Queue) StartForPool(tool types.NamespacedName, starting, wanted int) (g
 	return granted
 }
 
-// WarmReady wakes the oldest executions that could take the ready Pods of a Tool's pool.
+// WarmReady wakes the oldest executions, and then sessions, that could take the ready Pods of a Tool's pool.
 func (q *Queue) WarmReady(tool types.NamespacedName, ready int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	n := q.namespaces[tool.Namespace]
-	if n == nil {
-		return
-	}
-	for _, in := range []line{n.admitted, n.waiting} {
-		for _, e := range in {
-			if ready > 0 && e.needs.Pool == tool.Name && !e.mayCreate && n.mayTakeWarm(e) {
-				q.wake.Execution(e.Key)
-				ready--
+	for _, n := range q.withSessions(tool.Namespace) {
+		for _, in := range []line{n.admitted, n.waiting} {
+			for _, e := range in {
+				if ready > 0 && e.needs.Pool == tool.Name && !e.mayCreate && n.mayTakeWarm(e) {
+					q.wakeHolder(e.Key)
+					ready--
+				}
 			}
 		}
 	}

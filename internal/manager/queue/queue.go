@@ -14,8 +14,8 @@ import (
 // backlogDepth is how many executions must wait ahead of one for it to count as backlog.
 const backlogDepth = 16
 
-// Wake holds what a queue calls when a turn has come. Neither function may block, or call the queue.
-type Wake struct{ Execution, Tool func(types.NamespacedName) }
+// Wake holds what a queue calls when a turn has come. No function may block, or call the queue.
+type Wake struct{ Execution, Session, Tool func(types.NamespacedName) }
 
 // Queue is safe for concurrent use.
 type Queue struct {
@@ -107,7 +107,7 @@ func (q *Queue) Leave(key types.NamespacedName) {
 		q.remove(e)
 		// With every start taken, its place is still of use to one that can have a warm Pod.
 		if n := q.namespaces[key.Namespace]; e.stage != Waiting && len(n.waiting) > 0 && n.waiting[0].needs.Pool != "" {
-			q.wake.Execution(n.waiting[0].Key)
+			q.wakeHolder(n.waiting[0].Key)
 		}
 	})
 }
@@ -139,6 +139,8 @@ func (q *Queue) Place(t Ticket) Place {
 	case e.needsPod && n.refusals[e.needs.Shape] != nil:
 		place.Refusal = &n.refusals[e.needs.Shape].Failure
 	case e.stage != Waiting:
+	case !n.hasPlaceFor(e) && isSessions(t.Key.Namespace):
+		place.Why = fmt.Sprintf("waiting for its turn: %s lets this namespace keep %d sessions open; close one", e.needs.Rule, e.needs.MaxConcurrent)
 	case !n.hasPlaceFor(e):
 		place.Why = fmt.Sprintf("waiting for its turn: %s lets this namespace run %d executions at once", cmp.Or(e.needs.Rule, "a ToolPolicy"), e.needs.MaxConcurrent)
 	case max(q.starting(), n.count[Starting]+n.count[Stuck])+ahead >= q.maxStarting:
@@ -159,7 +161,7 @@ func (q *Queue) Holds(key types.NamespacedName) (inQueue, inBacklog bool) {
 func (q *Queue) Count(stage Stage) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.count[stage]
+	return q.count[stage] - q.countSessions(stage)
 }
 
 func (q *Queue) namespace(name string) *namespace {

@@ -77,7 +77,7 @@ func (q *Queue) Refused(t Ticket, why plan.Failure) {
 // RoomAppeared says that a ResourceQuota of a namespace may have gained room.
 func (q *Queue) RoomAppeared(namespace string) {
 	q.change(func() {
-		if n := q.namespaces[namespace]; n != nil {
+		for _, n := range q.withSessions(namespace) {
 			n.rooms++
 			for _, r := range n.refusals {
 				r.noteRoom()

@@ -23,7 +23,7 @@ func (q *Queue) starting() int { return q.count[Starting] + q.poolStarting }
 
 func (q *Queue) wakeExecution(e *entry) {
 	if q.caller != e {
-		q.wake.Execution(e.Key)
+		q.wakeHolder(e.Key)
 	}
 }
 

@@ -71,7 +71,7 @@ func explainGuards(s Status, p *plan.Plan, o output) Status {
 		met         bool
 		explanation string
 	}{
-		{mentions(stderr, readOnly), "the image is read-only: write in /work, /tmp (which holds the home) or /dev/shm"},
+		{mentions(stderr, readOnly), "the image is read-only: write in " + strings.Join(slices.Concat(p.Shape.ScratchPaths, []string{"/work, /tmp (which holds the home) or /dev/shm"}), ", ")},
 		{mentions(stderr, full) || o.scratchFull, fmt.Sprintf("/work, /tmp and /dev/shm hold %s each: write less, or raise limits.scratch", limits.Scratch)},
 		{mentions(stderr, noProcess), fmt.Sprintf("the sandbox allows %d processes and threads: start fewer, or raise limits.processes", *limits.Processes)},
 		{mentions(stderr, noDescriptor), "a process may have 4096 files open: close some"},
@@ -105,7 +105,7 @@ func explainNetwork(s Status, p *plan.Plan, errors, stdout string) string {
 	case len(p.Network.Hosts) == 0:
 	case mentions(awayFromLoopback(errors), failedConnection):
 		return "unless the connection that failed was to loopback, the tool went around the proxy: " + useTheProxy
-	case len(s.Egress) == 0 && s.Reason != v1alpha1.ReasonCompleted && (s.Reason == v1alpha1.ReasonTimedOut || strings.TrimSpace(errors) == ""):
+	case len(s.Egress) == 0 && s.Reason != v1alpha1.ReasonCompleted && (s.Reason == v1alpha1.ReasonTimedOut || isSilent(errors)):
 		// Some policy engines drop packets in silence, and some clients fail in silence.
 		return "no request reached the proxy, so if the tool made one, it went around the proxy: " + useTheProxy
 	}
@@ -114,9 +114,16 @@ func explainNetwork(s Status, p *plan.Plan, errors, stdout string) string {
 
 // awayFromLoopback leaves out the lines that are about the tool's own servers, or that repeat the proxy's answer.
 func awayFromLoopback(text string) string {
-	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
-		return mentions(line, []string{"127.0.0.1", "localhost", "::1", "toolcell:"})
-	}), "")
+	return withoutLines(text, "127.0.0.1", "localhost", "::1", "toolcell:")
+}
+
+// isSilent overlooks the warning that Node prints at every start with the sandbox's proxy settings.
+func isSilent(errors string) bool {
+	return strings.TrimSpace(withoutLines(errors, "[undici-ehpa] warning", "node --trace-warnings")) == ""
+}
+
+func withoutLines(text string, mentioning ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool { return mentions(line, mentioning) }), "")
 }
 
 func mentions(text string, words []string) bool {

@@ -18,15 +18,17 @@ func TestTheMessageExplainsOnlyAGuardThatWasMet(t *testing.T) {
 		stdout, stderr string
 		want           string
 	}{
-		"a plain failure":                     {proxied, 1, "", "KeyError: 'a'", ""},
-		"a refused file":                      {nil, 1, "", "PermissionError: [Errno 13] Permission denied: '/etc/shadow'", ""},
-		"a refused socket":                    {nil, 1, "", "PermissionError: [Errno 13] Permission denied", "no network"},
-		"a test's report on stdout":           {nil, 1, "Error: listen EACCES: permission denied", "", "no network"},
-		"a lookup on loopback":                {loopback, 1, "", lookup, "network.allow"},
-		"a lookup beside the proxy":           {proxied, 1, "", lookup, "went around the proxy"},
-		"a lookup that the script caught":     {proxied, 0, lookup, "", "trust_env"},
-		"a dial beside the proxy":             {proxied, 1, "", "connect ECONNREFUSED 192.0.2.1:80", "went around the proxy"},
-		"a failure without a word":            {proxied, 1, "", "", "no request reached the proxy"},
+		"a plain failure":                 {proxied, 1, "", "KeyError: 'a'", ""},
+		"a refused file":                  {nil, 1, "", "PermissionError: [Errno 13] Permission denied: '/etc/shadow'", ""},
+		"a refused socket":                {nil, 1, "", "PermissionError: [Errno 13] Permission denied", "no network"},
+		"a test's report on stdout":       {nil, 1, "Error: listen EACCES: permission denied", "", "no network"},
+		"a lookup on loopback":            {loopback, 1, "", lookup, "network.allow"},
+		"a lookup beside the proxy":       {proxied, 1, "", lookup, "went around the proxy"},
+		"a lookup that the script caught": {proxied, 0, lookup, "", "trust_env"},
+		"a dial beside the proxy":         {proxied, 1, "", "connect ECONNREFUSED 192.0.2.1:80", "went around the proxy"},
+		"a failure without a word":        {proxied, 1, "", "", "no request reached the proxy"},
+		"no word but Node's warning": {proxied, 1, "", "(node:21) [UNDICI-EHPA] Warning: EnvHttpProxyAgent is experimental\n" +
+			"(Use `node --trace-warnings ...` to show where the warning was created)\n", "no request reached the proxy"},
 		"its own server is not up":            {proxied, 1, "", "connect ECONNREFUSED 127.0.0.1:80", ""},
 		"the proxy's own answer":              {proxied, 1, "Toolcell: a.test:80 does not answer: connection refused", "", ""},
 		"IPv6":                                {loopback, 1, "", "OSError: [Errno 97] Address family not supported by protocol", "one IP family"},

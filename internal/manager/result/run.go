@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"syscall"
 	"time"
@@ -13,8 +14,8 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// maxLiveBytes bounds each stream while the tool runs, since every update rewrites the whole object in etcd.
-const maxLiveBytes = 64 << 10
+// maxLiveBytes and maxTailBytes bound each stream while the tool runs, since every update rewrites the whole object in etcd.
+const maxLiveBytes, maxTailBytes = 64 << 10, 16 << 10
 
 // Run is a committed execution and the frames that its runner has sent.
 type Run struct {
@@ -27,14 +28,20 @@ type Run struct {
 type Interruption struct {
 	plan.Failure
 	ExitCode *int32
+	// Cause, if set, is the failure without its advice to a caller. A session's status has that.
+	Cause string
+	// EndsSession says that the Pod is of no more use to anyone.
+	EndsSession bool
 }
 
-// Progress is the status of a running tool, with the beginning of its output. The final head is at least as long.
+// Progress is the status of a running tool, with the beginning of its output and the most recent of the rest. The final
+// head is at least as long as that beginning.
 func (r Run) Progress() Status {
-	s, o, room := r.Execution.Status, r.output(wire.End{}), budget(r.Execution)
+	s, o, room := r.Execution.Status, r.streamsAndFiles(wire.End{}), budget(r.Execution)
 	if len(r.Plan.OutputSchema) > 0 {
 		o.stdout = stream{} // An answer is shown whole or not at all.
 	}
+	stored := &r.Execution.Status
 	live := func(s stream, n int) kept { return show(trimEnd(s.head[:min(len(s.head), n)])) }
 	// A quarter is what the head of a stream is sure to get: half of the stream's half. The streams are sure of
 	// half of the room, and a byte takes at most 8 to encode.
@@ -43,7 +50,11 @@ func (r Run) Progress() Status {
 		sure /= 2 // Displays may take the other half.
 	}
 	largestFitting(min(sure, maxLiveBytes), func(n int) bool {
-		setStreams(&s, live(o.stdout, n), live(o.stderr, n))
+		stdout, stderr := live(o.stdout, n), live(o.stderr, n)
+		setStreams(&s, stdout, stderr)
+		// A new leader may know less than the one before it has shown.
+		s.StdoutTail = cmp.Or(o.stdout.recentAfter(stdout.size, min(n, maxTailBytes)), stored.StdoutTail)
+		s.StderrTail = cmp.Or(o.stderr.recentAfter(stderr.size, min(n, maxTailBytes)), stored.StderrTail)
 		return plan.EncodedSize(s) <= room
 	})
 	return s
@@ -52,19 +63,26 @@ func (r Run) Progress() Status {
 // Ended is the final status of a job that the runner saw to its end.
 func (r Run) Ended(end wire.End, now time.Time) Status {
 	failure := r.failure(end)
+	noted := func(s Status) Status {
+		if r.Plan.Session == nil {
+			return s
+		}
+		// No session outlasts an open network.
+		return noteLostState(s, end.KernelLost, end.SessionEnded || (end.Cause == wire.Unsealed && end.Started))
+	}
 	if !end.Started {
-		return NeverRan(r.Execution.Status, *failure, now)
+		return noted(NeverRan(r.Execution.Status, *failure, now))
 	}
 	s := r.Execution.Status
 	s.ExitCode = &end.ExitCode
 	s.Usage = &v1alpha1.Usage{DurationMillis: end.DurationMillis, CPUMillis: end.CPUMillis, PeakMemoryBytes: end.PeakMemoryBytes}
 	switch {
 	case failure != nil:
-		return r.fill(failed(s, *failure, metav1.ConditionTrue, now), r.output(end))
+		return r.fill(noted(failed(s, *failure, metav1.ConditionTrue, now)), r.output(end))
 	case len(r.Plan.OutputSchema) > 0:
-		return r.answered(s, r.output(end), now)
+		return noted(r.answered(s, r.output(end), now))
 	}
-	return r.fill(completed(s, now), r.output(end))
+	return r.fill(noted(completed(s, now)), r.output(end))
 }
 
 // answered finishes a tool that exited well, and owes one JSON value that fits its schema.
@@ -103,7 +121,11 @@ func (r Run) Interrupted(why Interruption, now time.Time) Status {
 	if why.Reason == v1alpha1.ReasonOutOfMemory && started == metav1.ConditionTrue {
 		s.Usage = r.usageAtTheLimit()
 	}
-	return r.fill(failed(s, why.Failure, started, now), r.output(wire.End{}))
+	s = failed(s, why.Failure, started, now)
+	if r.Plan.Session != nil {
+		s = noteLostState(s, "", why.EndsSession)
+	}
+	return r.fill(s, r.output(wire.End{}))
 }
 
 // usageAtTheLimit is what the runner last reported before it was killed for memory, together with the tool.
@@ -117,12 +139,17 @@ func (r Run) usageAtTheLimit() *v1alpha1.Usage {
 	return usage
 }
 
-// output also draws on the live output in status, which is all that a new leader has of a Pod that is gone.
 func (r Run) output(end wire.End) output {
-	o := gather(r.Frames, end)
+	o := r.streamsAndFiles(end)
 	if r.Plan.Kernel != nil {
 		o.cell = gatherCell(r.Frames, end)
 	}
+	return o
+}
+
+// streamsAndFiles also draws on the live output in status, which is all that a new leader has of a Pod that is gone.
+func (r Run) streamsAndFiles(end wire.End) output {
+	o := gather(r.Frames, end)
 	for s, stored := range map[*stream][]byte{&o.stdout: r.Execution.Status.ExactStdout(), &o.stderr: r.Execution.Status.ExactStderr()} {
 		if len(stored) > len(s.head) {
 			s.head, s.total = stored, max(s.total, int64(len(stored)))
@@ -143,6 +170,11 @@ func (r Run) fill(s Status, o output) Status {
 // failure is nil for a tool that ran and exited well.
 func (r Run) failure(end wire.End) *plan.Failure {
 	why := wire.Stop{Cause: end.Cause, Detail: end.Detail}
+	if end.SessionEnded && r.Plan.Session != nil && r.Execution.Spec.SessionRef != nil && (end.Cause != wire.Unsealed || !end.Started) {
+		ended := *SessionFailure(r.Plan, why)
+		ended.Message += "; its state is gone"
+		return CallAfterEnd(r.Execution.Spec.SessionRef.Name, ended)
+	}
 	if failure := setupFailure(r.Plan, why); failure != nil {
 		return failure
 	}
@@ -172,6 +204,8 @@ func setupFailure(p *plan.Plan, why wire.Stop) *plan.Failure {
 		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", why.Detail, p.Shape.Image)
 	case wire.BadFiles:
 		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check filesFrom and limits.scratch", why.Detail)
+	case wire.BadFolder:
+		return plan.Fail(v1alpha1.ReasonInvalidInput, "spec.call.workingDir: %s", why.Detail)
 	case wire.GuardFailed:
 		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not confine the tool: %s; check the runtime class and the seccomp profile", why.Detail)
 	case wire.Unsealed, wire.NoProxy:

@@ -30,9 +30,13 @@ func Starting(s Status, obstacle plan.Failure, admitted, now time.Time) Status {
 
 // Obstacle reads back what Starting recorded.
 func Obstacle(s Status) plan.Failure {
-	obstacle := plan.Failure{Reason: v1alpha1.ReasonStarting, Message: s.Message}
-	if started := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionStarted); started != nil {
-		obstacle.Reason = v1alpha1.Reason(started.Reason)
+	return obstacleIn(s.Conditions, v1alpha1.ConditionStarted, s.Message)
+}
+
+func obstacleIn(conditions []metav1.Condition, kind, message string) plan.Failure {
+	obstacle := plan.Failure{Reason: v1alpha1.ReasonStarting, Message: message}
+	if condition := meta.FindStatusCondition(conditions, kind); condition != nil {
+		obstacle.Reason = v1alpha1.Reason(condition.Reason)
 	}
 	return obstacle
 }
@@ -47,6 +51,7 @@ func Committed(s Status, receipt *v1alpha1.Receipt, terms string, admitted, now 
 // NeverRan is the final status of an execution whose code did not run, and will not.
 func NeverRan(s Status, failure plan.Failure, now time.Time) Status {
 	s.StartTime = nil
+	s.SessionEnded = failure.Reason == v1alpha1.ReasonSessionNotFound || failure.Reason == v1alpha1.ReasonSessionEnded
 	return failed(s, failure, metav1.ConditionFalse, now)
 }
 
@@ -62,7 +67,7 @@ func describe(s Status, phase v1alpha1.Phase, reason v1alpha1.Reason, message st
 	s.Phase, s.Reason, s.Message = phase, reason, Message(message)
 	finished, succeeded := metav1.ConditionFalse, metav1.ConditionUnknown
 	if s.Finished() {
-		s.Terms, s.CompletionTime = "", stamp(now)
+		s.Terms, s.StdoutTail, s.StderrTail, s.CompletionTime = "", nil, nil, stamp(now)
 		finished, succeeded = metav1.ConditionTrue, metav1.ConditionFalse
 	}
 	if phase == v1alpha1.PhaseSucceeded {

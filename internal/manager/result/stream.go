@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -12,9 +13,12 @@ import (
 type stream struct {
 	total      int64
 	head, tail []byte
+	// recent are the last bytes that are known, which end at the offset recentEnd.
+	recent    []byte
+	recentEnd int64
 }
 
-// assemble joins the pieces of a stream, which may come in any order and with gaps.
+// assemble joins the pieces of a stream, which may come in any order with gaps and with overlaps.
 func assemble(frames []wire.Frame, id wire.Stream, total int64) stream {
 	s := stream{total: max(total, 0)}
 	var pieces []*wire.Output
@@ -31,18 +35,18 @@ func assemble(frames []wire.Frame, id wire.Stream, total int64) stream {
 	var run []byte
 	var start, end int64
 	for _, piece := range pieces {
-		if piece.Offset < end {
+		if piece.Offset+int64(len(piece.Data)) <= end {
 			continue
 		}
 		if piece.Offset > end {
-			run, start = nil, piece.Offset
+			run, start, end = nil, piece.Offset, piece.Offset
 		}
-		run, end = append(run, piece.Data...), piece.Offset+int64(len(piece.Data))
+		run, end = append(run, piece.Data[end-piece.Offset:]...), piece.Offset+int64(len(piece.Data))
 		if start == 0 {
 			s.head = run
 		}
 	}
-	if end == s.total {
+	if s.recent, s.recentEnd = run, end; end == s.total {
 		s.tail = run
 	}
 	return s
@@ -50,6 +54,20 @@ func assemble(frames []wire.Frame, id wire.Stream, total int64) stream {
 
 // known is how many bytes the stream could keep.
 func (s stream) known() int { return int(min(s.total, int64(len(s.head)+len(s.tail)))) }
+
+// recentAfter is at most limit of the most recent bytes that come after the first shown, or nil if there are none.
+func (s stream) recentAfter(shown, limit int) *v1alpha1.Tail {
+	length := int(max(min(int64(min(len(s.recent), limit)), s.recentEnd-int64(shown)), 0))
+	data := s.recent[len(s.recent)-length:]
+	if s.recentEnd-int64(length) > int64(shown) {
+		data = trimStart(data)
+	}
+	offset, k := s.recentEnd-int64(len(data)), show(trimEnd(data))
+	if k.size == 0 {
+		return nil
+	}
+	return &v1alpha1.Tail{Offset: offset, Text: k.text, Base64: k.exact}
+}
 
 // kept is a stream as status shows it.
 type kept struct {

@@ -86,6 +86,11 @@ func (r Rules) PlanCall(execution *v1alpha1.ToolExecution) (*plan.Plan, *plan.Fa
 	return r.fitted(plan.For(execution, r.Tool, r.Policies))
 }
 
+// PlanSession plans a session, or refuses it.
+func (r Rules) PlanSession(session *v1alpha1.ToolSession) (*plan.Plan, *plan.Failure) {
+	return r.fitted(plan.ForSession(session, r.Tool, r.Policies))
+}
+
 // PlanTool plans a call that changes nothing of the Tool, which must exist.
 func (r Rules) PlanTool() (*plan.Plan, *plan.Failure) {
 	return r.fitted(plan.ForTool(r.Tool, r.Policies))

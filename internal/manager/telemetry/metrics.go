@@ -21,7 +21,9 @@ type Telemetry struct {
 	claims     *prometheus.CounterVec
 	egress     *prometheus.CounterVec
 	displays   *prometheus.CounterVec
+	sessions   *prometheus.CounterVec
 	restored   prometheus.Counter
+	restarts   prometheus.Counter
 }
 
 // New registers the metrics. registry may be nil.
@@ -43,9 +45,15 @@ func New(registry prometheus.Registerer, traces trace.TracerProvider) *Telemetry
 			string(v1alpha1.ReasonProxyUnavailable), string(v1alpha1.ReasonPodRejected), string(v1alpha1.ReasonQueueTimedOut),
 			string(v1alpha1.ReasonKernelFailed), string(v1alpha1.ReasonPrestartFailed)),
 		displays: counter("toolcell_displays_total", "Displays of finished cells, by how much of each their status holds.", "kept", "whole", "part", "nothing"),
-		claims:   counter("toolcell_pool_claims_total", "Calls of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
+		claims:   counter("toolcell_pool_claims_total", "Calls and sessions of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
 		egress: counter("toolcell_egress_requests_total", "Egress requests of finished executions, by decision.", "decision",
 			string(v1alpha1.DecisionAllowed), string(v1alpha1.DecisionDenied), string(v1alpha1.DecisionFailed)),
+		sessions: counter("toolcell_sessions_total", "Ended sessions, by reason.", "reason",
+			string(v1alpha1.ReasonClosed), string(v1alpha1.ReasonIdle), string(v1alpha1.ReasonExpired), string(v1alpha1.ReasonLost),
+			string(v1alpha1.ReasonResetFailed), string(v1alpha1.ReasonOutOfMemory), string(v1alpha1.ReasonNetworkNotIsolated)),
+		restarts: factory.NewCounter(prometheus.CounterOpts{
+			Name: "toolcell_kernel_restarts_total", Help: "Calls that reported the loss of their session's variables.",
+		}),
 		restored: factory.NewCounter(prometheus.CounterOpts{
 			Name: "toolcell_network_policies_restored_total", Help: "Toolcell's NetworkPolicies that were put back after a deletion or an edit.",
 		}),
@@ -62,6 +70,18 @@ func (t *Telemetry) WatchQueue(stage string, count func() int) {
 	t.factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "toolcell_queue_depth", Help: "Unfinished executions, by stage. Only the leader counts them.", ConstLabels: prometheus.Labels{"stage": stage},
 	}, func() float64 { return float64(count()) })
+}
+
+// WatchSessions exports how many sessions are in a stage of the queue.
+func (t *Telemetry) WatchSessions(stage string, count func() int) {
+	t.factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "toolcell_sessions", Help: "Sessions that have not ended, by stage. Only the leader counts them.", ConstLabels: prometheus.Labels{"stage": stage},
+	}, func() float64 { return float64(count()) })
+}
+
+// SessionEnded counts a session's end.
+func (t *Telemetry) SessionEnded(reason v1alpha1.Reason) {
+	t.sessions.WithLabelValues(string(reason)).Inc()
 }
 
 // WatchSilentNodes exports how many nodes new Pods avoid.
@@ -83,7 +103,7 @@ func (t *Telemetry) WatchRunnerFallback(fellBack func() bool) {
 	})
 }
 
-// Claimed counts a call of a Tool that has a pool.
+// Claimed counts a call or a session of a Tool that has a pool.
 func (t *Telemetry) Claimed(start v1alpha1.Start) {
 	t.claims.WithLabelValues(map[v1alpha1.Start]string{v1alpha1.StartWarm: "hit", v1alpha1.StartCold: "miss"}[start]).Inc()
 }
@@ -136,6 +156,9 @@ func (t *Telemetry) Finished(execution *v1alpha1.ToolExecution, times Times) {
 		start = string(status.Receipt.Start)
 	}
 	t.executions.WithLabelValues(string(status.Reason)).Inc()
+	if status.KernelRestarted {
+		t.restarts.Inc()
+	}
 	for _, egress := range status.Egress {
 		t.egress.WithLabelValues(string(egress.Decision)).Add(float64(max(egress.Requests, 0)))
 	}

@@ -60,6 +60,9 @@ func (t *Telemetry) trace(execution *v1alpha1.ToolExecution, stages []stage) {
 	if ref := execution.Spec.ToolRef; ref != nil {
 		span.SetAttributes(attribute.String("toolcell.tool", ref.Name))
 	}
+	if ref := execution.Spec.SessionRef; ref != nil {
+		span.SetAttributes(attribute.String("toolcell.session", ref.Name))
+	}
 	if receipt := status.Receipt; receipt != nil {
 		span.SetAttributes(attribute.String("k8s.pod.name", receipt.PodName), attribute.String("toolcell.start", string(receipt.Start)))
 	}
