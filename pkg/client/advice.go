@@ -39,9 +39,30 @@ func (r *Result) AdviceForDisplays() string {
 	return "show fewer or smaller values and figures, or print less"
 }
 
+// AdviceForState says what a session has lost, and what to do about it. It is empty if nothing was lost.
+func (r *Result) AdviceForState() string {
+	const ended = "the session has ended, so its variables, files and processes are gone"
+	switch s := &r.Status; {
+	case s.Receipt != nil && s.Receipt.Keep == v1alpha1.KeepNothing:
+		return ""
+	case s.SessionEnded && r.SafeToRetry():
+		return ended + "; this call did not run"
+	case s.SessionEnded && !r.Succeeded():
+		return ended + "; this call may have run, in whole or in part"
+	case s.SessionEnded:
+		return ended
+	case s.KernelRestarted:
+		return "the kernel was restarted, so its variables and imports are gone and the files stay; define again what you need"
+	}
+	return ""
+}
+
 // adviceForModel never names limits.output, which a model cannot set.
 func (r *Result) adviceForModel(filesNotKept bool) string {
 	var advice []string
+	if lost := r.AdviceForState(); lost != "" {
+		advice = append(advice, lost)
+	}
 	if filesNotKept {
 		if limit := r.outputLimit(); limit != "" {
 			advice = append(advice, "stdout, stderr and files may total "+string(limit))

@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -19,7 +18,7 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
 
-// Call is one call of a tool. Set Tool or Sandbox; the rest is optional.
+// Call is one call of a tool. Set Tool or Sandbox, or neither in a Session; the rest is optional.
 type Call struct {
 	// Tool names a registered Tool. Sandbox describes one in place.
 	Tool    string
@@ -29,6 +28,10 @@ type Call struct {
 	Script          string
 	SendEmptyScript bool
 	Args            []string
+	// Command, in a Session, is a program and its arguments, to run in place of a script. Args follow it.
+	Command []string
+	// WorkingDir, in a Session, is a folder that exists: absolute, or below /work.
+	WorkingDir string
 	// Input is encoded as JSON and sent as stdin, where Kubernetes cannot rewrite it. A json.RawMessage goes as it is.
 	Input any
 	// Stdin must be UTF-8. Other bytes can go in Files.
@@ -55,33 +58,31 @@ type Call struct {
 	Annotations map[string]string
 	// TraceParent is a W3C traceparent for the manager's spans to continue.
 	TraceParent string
+
+	session *v1alpha1.SessionReference
 }
 
-// attemptKey marks an execution with the Start that made it, to tell a repeat of that from another caller's namesake.
-const attemptKey = "toolcell.dev/attempt"
-
 func (call Call) execution(namespace string) (*v1alpha1.ToolExecution, error) {
-	if (call.Tool == "") == (call.Sandbox == nil) {
+	switch {
+	case (call.Tool == "") == (call.Sandbox == nil):
 		return nil, errors.New("a call needs exactly one of Tool and Sandbox")
-	}
-	if call.ExpireAtOnce && call.TTL != 0 {
+	case call.ExpireAtOnce && call.TTL != 0:
 		return nil, errors.New("a call can have TTL or ExpireAtOnce, but not both")
+	case call.session == nil && (len(call.Command) > 0 || call.WorkingDir != ""):
+		return nil, errors.New("only a call in a session can have Command or WorkingDir; open one with OpenSession")
+	case len(call.Command) > 0 && (call.Script != "" || call.SendEmptyScript):
+		return nil, errors.New("a call can have Command or Script, but not both")
+	case len(call.Command) > 0 && call.Command[0] == "":
+		return nil, errors.New("the call's command must begin with a program")
 	}
-	attempt := strings.ToLower(rand.Text()[:16])
-	stem := strings.Trim(fmt.Sprintf("%.40s", cmp.Or(call.Tool, "call")), ".-")
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: call.Name, Labels: call.Labels, Annotations: call.Annotations}
 	e := &v1alpha1.ToolExecution{
-		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ToolExecution"},
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace, Name: cmp.Or(call.Name, stem+"-"+attempt[:10]), Labels: call.Labels,
-			Annotations: map[string]string{},
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ToolExecution"},
+		ObjectMeta: stamped(meta, cmp.Or(call.Tool, "call")),
+		Spec: v1alpha1.ToolExecutionSpec{
+			Sandbox: call.Sandbox, SessionRef: call.session, TTLSecondsAfterFinished: ttlSeconds(call.TTL, call.ExpireAtOnce),
 		},
-		Spec: v1alpha1.ToolExecutionSpec{Sandbox: call.Sandbox, TTLSecondsAfterFinished: seconds(call.TTL)},
 	}
-	if call.ExpireAtOnce {
-		e.Spec.TTLSecondsAfterFinished = new(int32(0))
-	}
-	maps.Copy(e.Annotations, call.Annotations)
-	e.Annotations[attemptKey] = attempt
 	if call.TraceParent != "" {
 		e.Annotations[v1alpha1.TraceParentAnnotation] = call.TraceParent
 	}
@@ -99,11 +100,14 @@ func (call Call) spec() (spec v1alpha1.Call, _ error) {
 		return spec, err
 	}
 	spec = v1alpha1.Call{
-		Args: call.Args, Outputs: call.Outputs,
+		Args: call.Args, WorkingDir: call.WorkingDir, Outputs: call.Outputs, Env: envVars(call.Env),
 		TimeoutSeconds: seconds(call.Timeout), StartTimeoutSeconds: seconds(call.StartTimeout), QueueTimeoutSeconds: seconds(call.QueueTimeout),
 	}
 	if call.Script != "" || call.SendEmptyScript {
 		spec.Script = &call.Script
+	}
+	if len(call.Command) > 0 {
+		spec.Command = call.Command
 	}
 	if stdin != "" {
 		spec.Stdin = &stdin
@@ -116,10 +120,9 @@ func (call Call) spec() (spec v1alpha1.Call, _ error) {
 	if call.Sandbox != nil && !utf8.ValidString(strings.Join(call.Sandbox.Command, " ")) {
 		return spec, errors.New("the sandbox's command must be UTF-8 text")
 	}
-	texts := map[string][]string{"script": {call.Script}, "stdin": {stdin}, "args": call.Args}
-	for _, name := range slices.Sorted(maps.Keys(call.Env)) {
-		spec.Env = append(spec.Env, v1alpha1.EnvVar{Name: name, Value: new(call.Env[name])})
-		texts["env"] = append(texts["env"], call.Env[name])
+	texts := map[string][]string{
+		"script": {call.Script}, "stdin": {stdin}, "args": call.Args, "env": slices.Collect(maps.Values(call.Env)),
+		"command": call.Command, "working directory": {call.WorkingDir},
 	}
 	for _, name := range slices.Sorted(maps.Keys(call.Files)) {
 		spec.Files = append(spec.Files, v1alpha1.InputFile{Name: name, Base64: new(base64.StdEncoding.EncodeToString(call.Files[name]))})
@@ -159,6 +162,20 @@ func (call Call) stdin() (string, error) {
 		return "", fmt.Errorf("encoding the call's Input: %w", err)
 	}
 	return strings.TrimSuffix(encoded.String(), "\n"), nil
+}
+
+func envVars(env map[string]string) (vars []v1alpha1.EnvVar) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		vars = append(vars, v1alpha1.EnvVar{Name: name, Value: new(env[name])})
+	}
+	return vars
+}
+
+func ttlSeconds(ttl time.Duration, expireAtOnce bool) *int32 {
+	if expireAtOnce {
+		return new(int32(0))
+	}
+	return seconds(ttl)
 }
 
 func seconds(d time.Duration) *int32 {

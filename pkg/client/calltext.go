@@ -29,7 +29,8 @@ type callText struct {
 // newCallText leaves out the call's variables, which usually come from the program around the model.
 func newCallText(spec *v1alpha1.ToolExecutionSpec) *callText {
 	call := &spec.Call
-	parts := append([]string{ptr.Deref(call.Script, ""), ptr.Deref(call.Stdin, ""), string(call.Input)}, call.Args...)
+	parts := append([]string{ptr.Deref(call.Script, ""), ptr.Deref(call.Stdin, ""), string(call.Input), call.WorkingDir}, call.Args...)
+	parts = append(parts, call.Command...)
 	if spec.Sandbox != nil {
 		parts = append(parts, spec.Sandbox.Command...)
 	}

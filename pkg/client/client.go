@@ -17,12 +17,13 @@ import (
 
 const (
 	executions = "toolexecutions"
+	sessions   = "toolsessions"
 	tools      = "tools"
 )
 
 // Client works in one namespace. It is safe for concurrent use.
 type Client struct {
-	// ManagerTimeout is how long a new execution may have no status before ErrNoManager. The default of 20 s
+	// ManagerTimeout is how long a new execution or session may have no status before ErrNoManager. The default of 20 s
 	// outlasts a change of leader.
 	ManagerTimeout time.Duration
 	// RetryTimeout is how long a request is repeated while the API server cannot be reached. Default: 30 s.
@@ -69,11 +70,11 @@ func (c *Client) Namespace() string { return c.namespace }
 
 // Get returns an execution as it is, finished or not.
 func (c *Client) Get(ctx context.Context, name string) (*Result, error) {
-	result := &Result{}
-	if err := c.rest.Get().Namespace(c.namespace).Resource(executions).Name(name).Do(ctx).Into(&result.ToolExecution); err != nil {
-		return nil, c.explain(err)
+	found, err := executionKind.get(ctx, c, name)
+	if err != nil {
+		return nil, err
 	}
-	return result, nil
+	return &Result{*found}, nil
 }
 
 // Executions returns the namespace's executions, with their results.

@@ -58,12 +58,11 @@ func shortened(text string, maxBytes int) string {
 }
 
 // viewError needs no rule for Secrets, since only an Interpreter has a kernel.
-func (r *Result) viewError() *v1alpha1.CellError {
+func (r *Result) viewError(scrub scrubber) *v1alpha1.CellError {
 	e := r.Status.Error
 	if e == nil {
 		return nil
 	}
-	scrub := newScrubber(r)
 	return &v1alpha1.CellError{Name: e.Name, Value: shortened(scrub.stderr(e.Value), maxErrorValueBytes), Traceback: scrub.tail(e.Traceback, maxTracebackBytes)}
 }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,8 @@ type scrubber struct {
 	call *callText
 	// names are the Pod and the node of the receipt.
 	names []maskedName
+	// scratchPaths are the sandbox's own folders beyond the usual ones.
+	scratchPaths []string
 }
 
 type maskedName struct {
@@ -81,13 +84,17 @@ func (s scrubber) aroundURLs(text string, scrub func(string) string) string {
 func (s scrubber) path(match string) string {
 	before, name, _ := strings.Cut(match, "/")
 	cleaned := cleanPath(name)
-	if sandboxFolder.MatchString(cleaned) || s.call.hasPath(cleaned) {
+	if s.inOwnFolder(cleaned) || s.call.hasPath(cleaned) {
 		return match
 	}
 	if before == ":" && strings.HasPrefix(name, "//") {
 		return "://<path>"
 	}
 	return before + "<path>"
+}
+
+func (s scrubber) inOwnFolder(name string) bool {
+	return sandboxFolder.MatchString(name) || slices.ContainsFunc(s.scratchPaths, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
 }
 
 func (s scrubber) addresses(text string) string {

@@ -15,7 +15,7 @@ import (
 // Tool returns one Tool.
 func (c *Client) Tool(ctx context.Context, name string) (*v1alpha1.Tool, error) {
 	tool := &v1alpha1.Tool{}
-	if err := c.retry(ctx, func() error { return c.rest.Get().Namespace(c.namespace).Resource(tools).Name(name).Do(ctx).Into(tool) }); err != nil {
+	if err := c.retry(ctx, func() error { return c.read(ctx, tools, name, tool) }); err != nil {
 		return nil, err
 	}
 	return tool, nil

@@ -26,13 +26,16 @@ type View struct {
 	// Message says what to change. It is left out when all went well.
 	Message     string   `json:"message,omitempty"`
 	DeniedHosts []string `json:"deniedHosts,omitempty"`
+	// KernelRestarted says that a session's variables are gone, and SessionEnded that all of its state is.
+	KernelRestarted bool `json:"kernelRestarted,omitempty"`
+	SessionEnded    bool `json:"sessionEnded,omitempty"`
 	// Files are the names of the output files whose content was kept.
 	Files []string `json:"files,omitempty"`
 	// FilesNotKept are the output files that did not fit in the result.
 	FilesNotKept []FileNotKept `json:"filesNotKept,omitempty"`
 	// FilesOmitted counts the output files that are in neither list.
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
-	// Advice says what a model can do about files and displays that were not kept or not listed.
+	// Advice says what a model can do about state that was lost, and about files and displays that were not kept or not listed.
 	Advice string `json:"advice,omitempty"`
 	// Stderr is empty unless WithStderrOf or WithStderrTail asks for it, and always if the run had a Secret.
 	Stderr string `json:"stderr,omitempty"`
@@ -55,11 +58,18 @@ type ViewOption func(*View, *Result)
 // WithStderrOf where the Tool is at hand.
 func WithStderrTail(maxBytes int) ViewOption { return WithStderrOf(nil, maxBytes) }
 
-// WithStderrOf is WithStderrTail for a call of the given Tool. It also leaves out the stderr of a Function that
-// succeeded. If the receipt does not say whether the run had a Secret, it shows stderr only if this Tool has none
+// WithStderrOf is WithStderrTail for a call of the given Tool. It also shows paths in the Tool's scratchPaths, and
+// leaves out the stderr of a Function that succeeded.
+//
+// If the receipt does not say whether the run had a Secret, it shows stderr only if this Tool has none
 // and is of the generation that ran. With a nil Tool it is WithStderrTail.
 func WithStderrOf(tool *v1alpha1.Tool, maxBytes int) ViewOption {
 	return func(v *View, r *Result) {
+		scrub := newScrubber(r)
+		if tool != nil {
+			scrub.scratchPaths = tool.Spec.Sandbox.ScratchPaths
+			v.Error = r.viewError(scrub)
+		}
 		if maxBytes <= 0 || r.Status.Stderr == "" || r.hidesStderr(tool) {
 			v.Stderr = ""
 			return
@@ -68,7 +78,7 @@ func WithStderrOf(tool *v1alpha1.Tool, maxBytes int) ViewOption {
 		if e := r.Status.Error; e != nil {
 			stderr = strings.Replace(stderr, e.Traceback, "", 1) // The view has that already.
 		}
-		v.Stderr = newScrubber(r).tail(stderr, maxBytes)
+		v.Stderr = scrub.tail(stderr, maxBytes)
 	}
 }
 
@@ -106,15 +116,17 @@ const (
 func (r *Result) View(options ...ViewOption) View {
 	s := &r.Status
 	v := View{Output: output(s, math.MaxInt), Reason: s.Reason, ExitCode: s.ExitCode, FilesOmitted: s.FilesOmitted}
-	troubled := !r.Succeeded() || strings.HasPrefix(s.Message, explainedSuccess)
+	v.KernelRestarted, v.SessionEnded = s.KernelRestarted, s.SessionEnded
+	troubled := !r.Succeeded() || s.KernelRestarted || s.SessionEnded || strings.HasPrefix(s.Message, explainedSuccess)
 	for _, e := range s.Egress {
 		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
 		if e.Decision == v1alpha1.DecisionDenied {
 			v.DeniedHosts = append(v.DeniedHosts, net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))))
 		}
 	}
+	scrub := newScrubber(r)
 	if troubled && s.Message != "" {
-		v.Message = newScrubber(r).message(s.Message)
+		v.Message = scrub.message(s.Message)
 	}
 	for _, f := range s.Files {
 		if f.Kept() {
@@ -123,7 +135,7 @@ func (r *Result) View(options ...ViewOption) View {
 			v.FilesNotKept = append(v.FilesNotKept, FileNotKept{Name: f.Name, Size: f.Size})
 		}
 	}
-	v.Displays, v.DisplaysOmitted, v.Error = viewDisplays(s.Displays, math.MaxInt), s.DisplaysOmitted, r.viewError()
+	v.Displays, v.DisplaysOmitted, v.Error = viewDisplays(s.Displays, math.MaxInt), s.DisplaysOmitted, r.viewError(scrub)
 	v.Advice = r.adviceForModel(len(v.FilesNotKept) > 0)
 	for _, option := range options {
 		option(&v, r)

@@ -32,7 +32,9 @@ const (
 )
 
 // servedResources are the resources that Serve knows, each with an empty object of its kind.
-var servedResources = map[string]Object{"tools": &v1alpha1.Tool{}, "toolexecutions": &v1alpha1.ToolExecution{}}
+var servedResources = map[string]Object{
+	"tools": &v1alpha1.Tool{}, "toolexecutions": &v1alpha1.ToolExecution{}, "toolsessions": &v1alpha1.ToolSession{},
+}
 
 // Exchange is one request, and the ways to answer it.
 type Exchange struct {
@@ -49,7 +51,7 @@ type Exchange struct {
 	empty   Object
 }
 
-// Serve serves a store's Tools and ToolExecutions on loopback until the test ends.
+// Serve serves a store's Tools, ToolExecutions and ToolSessions on loopback until the test ends.
 //
 // Each request goes to hook, which stands in for the manager and for faults. It calls Answer for what an API server
 // would do, or answers in another way. If it does neither, the answer is empty, which to a watch is a dropped one.

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -74,7 +76,11 @@ func (x *Exchange) patch() (Object, error) {
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
-	if patched.GetUID() != stored.GetUID() || patched.GetResourceVersion() != stored.GetResourceVersion() {
+	if uid := patched.GetUID(); uid != stored.GetUID() {
+		changed := field.Invalid(field.NewPath("metadata", "uid"), uid, "field is immutable")
+		return nil, apierrors.NewInvalid(schema.GroupKind{Kind: x.Key.Kind}, x.Key.Name, field.ErrorList{changed})
+	}
+	if patched.GetResourceVersion() != stored.GetResourceVersion() {
 		return nil, apierrors.NewBadRequest("the fake API server takes no precondition in a patch")
 	}
 	return x.Store.Update(patched)

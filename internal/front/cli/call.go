@@ -24,7 +24,8 @@ type callFlags struct {
 	limits            v1alpha1.Limits
 	processes         int32
 	scriptFile, input string
-	stdin             bool
+	session           string
+	stdin, command    bool
 	env, files, allow []string
 }
 
@@ -44,6 +45,10 @@ func (f *callFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.call.QueueTimeout, "queue-timeout", 0, "How long the call may wait in the queue")
 	addTTLFlags(cmd, &f.call.TTL, &f.call.ExpireAtOnce)
 
+	flags.StringVar(&f.session, "session", "", "Run in this session, whose Tool need not be named")
+	flags.BoolVar(&f.command, "command", false, "With --session: run what follows -- as a command, in place of a script")
+	flags.StringVarP(&f.call.WorkingDir, "workdir", "w", "", "With --session: the working directory, absolute or below /work")
+
 	flags.StringVar(&f.sandbox.Image, "image", "", "Run the command after -- in this image, in place of a Tool")
 	flags.StringVar(&f.sandbox.ScriptName, "script-name", "", "With --image: the name that the script is saved as")
 	flags.StringVar(&f.sandbox.RuntimeClassName, "runtime-class", "", "With --image: the RuntimeClass")
@@ -53,11 +58,12 @@ func (f *callFlags) register(cmd *cobra.Command) {
 	flags.StringVar((*string)(&f.limits.Scratch), "scratch", "", "With --image: the size of each writable directory")
 	flags.StringVar((*string)(&f.limits.Output), "output-limit", "", "With --image: how much output is kept")
 	flags.Int32Var(&f.processes, "processes", 0, "With --image: the most processes and threads")
-	cmd.MarkFlagsMutuallyExclusive("code", "filename")
+	cmd.MarkFlagsMutuallyExclusive("code", "filename", "command")
+	cmd.MarkFlagsMutuallyExclusive("session", "image")
 	cmd.MarkFlagsMutuallyExclusive("input", "stdin")
 }
 
-func (f *callFlags) build(cmd *cobra.Command, args []string) (client.Call, error) {
+func (f *callFlags) build(cmd *cobra.Command, args []string) (_ client.Call, err error) {
 	if err := f.chooseTarget(cmd, args); err != nil {
 		return f.call, err
 	}
@@ -76,13 +82,8 @@ func (f *callFlags) build(cmd *cobra.Command, args []string) (client.Call, error
 		}
 		f.call.Input = json.RawMessage(f.input)
 	}
-	f.call.Env = map[string]string{}
-	for _, pair := range f.env {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return f.call, fmt.Errorf("--env %s has no value; write NAME=VALUE", pair)
-		}
-		f.call.Env[name] = value
+	if f.call.Env, err = parseEnv(f.env); err != nil {
+		return f.call, err
 	}
 	// With no script at all, an interpreter would run its stdin.
 	f.call.SendEmptyScript = cmd.Flags().Changed("code") || f.scriptFile != ""
@@ -112,16 +113,28 @@ func (f *callFlags) chooseTarget(cmd *cobra.Command, args []string) error {
 		f.sandbox.Network = &v1alpha1.Network{Allow: f.allow}
 	}
 	switch {
+	// A shell variable that is not set must not turn a call in a session into one without its state.
+	case cmd.Flags().Changed("session") && f.session == "":
+		return errors.New("--session is empty")
+	case f.session == "" && (f.command || f.call.WorkingDir != ""):
+		return errors.New("--command and --workdir need --session; open one with kubectl toolcell session open TOOL")
+	case f.command && (len(rest) == 0 || len(args) > 1):
+		return errors.New("--command takes a command after --: run --session NAME --command -- COMMAND")
 	case f.sandbox.Image != "" && (len(args) > 0 || len(rest) == 0):
 		return errors.New("--image takes no Tool, and a command after --: run --image IMAGE -- COMMAND")
 	case f.sandbox.Image != "":
 		f.sandbox.Command, f.call.Sandbox = rest, &f.sandbox
-	case len(args) != 1:
+	case len(args) > 1 || (len(args) == 0 && f.session == ""):
 		return errors.New("name one Tool, with its arguments after --, or use --image; list the Tools with kubectl toolcell tools")
 	case !reflect.ValueOf(f.sandbox).IsZero():
 		return errors.New("a Tool sets its own limits, network, runtime class and script name; drop the flag, or use --image")
+	case f.command:
+		f.call.Command = rest
 	default:
-		f.call.Tool, f.call.Args = args[0], rest
+		f.call.Args = rest
+	}
+	if len(args) > 0 {
+		f.call.Tool = args[0]
 	}
 	return nil
 }

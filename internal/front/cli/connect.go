@@ -90,8 +90,12 @@ func explain(err error) error {
 		return fmt.Errorf("cannot reach the cluster: %w; check that it runs, and kubectl's context", err)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("%w; log in to the cluster again", err)
-	case apierrors.IsNotFound(err) && errors.As(err, &status) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "toolexecutions":
-		return fmt.Errorf("%w; it may have expired, so list them with kubectl get tex", err)
+	case apierrors.IsNotFound(err) && errors.As(err, &status) && status.ErrStatus.Details != nil:
+		if list := listCommands[status.ErrStatus.Details.Kind]; list != "" {
+			return fmt.Errorf("%w; it may have expired, so list them with %s", err, list)
+		}
 	}
 	return err
 }
+
+var listCommands = map[string]string{"toolexecutions": "kubectl get tex", "toolsessions": "kubectl toolcell session list"}

@@ -71,9 +71,21 @@ func describe(to io.Writer, r *client.Result) error {
 		row("Image", "%s", sandbox.Image)
 		row("Command", "%q", sandbox.Command)
 	}
+	if session := r.Spec.SessionRef; session != nil {
+		row("Session", "%s", session.Name)
+	}
+	if command := r.Spec.Call.Command; len(command) > 0 {
+		row("Command", "%q", command)
+	}
+	if folder := r.Spec.Call.WorkingDir; folder != "" {
+		row("Directory", "%s", folder)
+	}
 	row("Phase", "%s", cmp.Or(string(s.Phase), "not taken up by a manager"))
 	if s.Reason != "" {
-		row("Reason", "%s", outcome(s))
+		row("Reason", "%s", outcome(s.Reason, s.Message))
+	}
+	if lost := r.AdviceForState(); lost != "" {
+		row("State", "%s", lost)
 	}
 	if s.ExitCode != nil {
 		row("Exit code", "%d", *s.ExitCode)
@@ -113,22 +125,30 @@ func describe(to io.Writer, r *client.Result) error {
 		row("Displays", "%d more", s.DisplaysOmitted)
 	}
 	table.Flush()
-	describeStream(&text, "Stdout", s.ExactStdout(), s.StdoutBytes, s.StdoutHeadBytes)
-	describeStream(&text, "Stderr", s.ExactStderr(), s.StderrBytes, s.StderrHeadBytes)
+	streams := streamsWithGaps(r)
+	describeStream(&text, "Stdout", streams[client.Stdout])
+	describeStream(&text, "Stderr", streams[client.Stderr])
 	for i, display := range s.Displays {
-		describeStream(&text, displayLabel(i, display), []byte(cmp.Or(display.Text, " ")), nil, 0)
+		describeStream(&text, displayLabel(i, display), cmp.Or(display.Text, " "))
 	}
 	_, err := io.WriteString(to, text.String())
 	return err
 }
 
-// describeStream indents a stream, so that none of its lines passes for a field.
-func describeStream(to *strings.Builder, label string, kept []byte, total *int64, headBytes int64) {
-	text := string(kept)
-	if size := int64(len(kept)); total != nil && *total > size {
-		head := min(max(headBytes, 0), size)
-		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", kept[:head], *total-size, kept[head:])
+// streamsWithGaps returns what a status holds of each stream, with a line in place of what it does not.
+func streamsWithGaps(r *client.Result) map[client.Stream]string {
+	streams, cursor := map[client.Stream]string{}, client.Cursor{SkipAhead: true}
+	for _, chunk := range cursor.Advance(r) {
+		if chunk.Missed > 0 {
+			streams[chunk.Stream] += fmt.Sprintf("\n[%d bytes left out]\n", chunk.Missed)
+		}
+		streams[chunk.Stream] += string(chunk.Data)
 	}
+	return streams
+}
+
+// describeStream indents a stream, so that none of its lines passes for a field.
+func describeStream(to *strings.Builder, label, text string) {
 	if text != "" {
 		text = harmless(strings.TrimSuffix(text, "\n"), "\n\t")
 		fmt.Fprintf(to, "%s:\n  %s\n", label, strings.ReplaceAll(text, "\n", "\n  "))

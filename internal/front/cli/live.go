@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spf13/cobra"
+
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/pkg/client"
 )
@@ -13,21 +15,31 @@ import (
 type live struct {
 	app *app
 	// progressOnly leaves the streams out, for a result that is printed as an object.
-	progressOnly   bool
-	stdout, stderr stream
-	waitsFor       string
+	progressOnly bool
+	progress     progress
+	// Each stream has a cursor of its own, since one may go to a terminal and the other to a file.
+	streams []*stream
 }
 
-// stream is how far one of the tool's streams has been printed.
+// stream is one of the tool's streams, and how far it has been printed.
 type stream struct {
-	to       *output
-	position int64 // in all that the tool wrote
-	cutAt    int64
-	leftOut  int64
+	name   client.Stream
+	to     *output
+	cursor client.Cursor
+	// toldBehind says that the user knows why nothing more is printed for now.
+	toldBehind bool
 }
 
-func (a *app) newLive() *live {
-	return &live{app: a, stdout: stream{to: a.out}, stderr: stream{to: a.errOut}}
+// newLive skips ahead on a terminal in any case. A pipe otherwise gets every byte that the result keeps.
+func (a *app) newLive(skipAhead bool) *live {
+	return &live{app: a, progress: progress{app: a}, streams: []*stream{
+		{name: client.Stdout, to: a.out, cursor: client.Cursor{SkipAhead: skipAhead || a.out.terminal}},
+		{name: client.Stderr, to: a.errOut, cursor: client.Cursor{SkipAhead: skipAhead || a.errOut.terminal}},
+	}}
+}
+
+func addSkipAheadFlag(cmd *cobra.Command, skipAhead *bool) {
+	cmd.Flags().BoolVar(skipAhead, "skip-ahead", false, "In a pipe or a file too, keep up with a tool that writes fast by skipping output")
 }
 
 var errReaderGone = errors.New("stdout is a closed pipe: its reader has gone")
@@ -67,66 +79,77 @@ func (l *live) follow(ctx context.Context, c *client.Client, name string) (*clie
 
 func (l *live) show(r *client.Result) error {
 	s := &r.Status
-	if s.Phase == v1alpha1.PhasePending && l.app.errOut.terminal && l.waitsFor != outcome(s) {
-		l.waitsFor = outcome(s)
-		l.app.say("%s: %s", r.Name, l.waitsFor)
+	if s.Phase == v1alpha1.PhasePending {
+		l.progress.tell(r.Name, outcome(s.Reason, s.Message))
 	}
 	if l.progressOnly {
 		return nil
 	}
-	if err := l.stdout.advance(s.ExactStdout(), s.StdoutTruncated, s.StdoutHeadBytes, s.StdoutBytes); err != nil {
-		return err
-	}
-	if err := l.stderr.advance(s.ExactStderr(), s.StderrTruncated, s.StderrHeadBytes, s.StderrBytes); err != nil {
-		return err
-	}
-	if s.Finished() {
-		if err := printDisplays(l.app.out, s.Displays); err != nil {
-			return fmt.Errorf("printing the cell's displays: %w", err)
+	var cuts []client.Chunk
+	for _, stream := range l.streams {
+		cut, err := l.advance(stream, r)
+		if err != nil {
+			return fmt.Errorf("printing the tool's output: %w", err)
 		}
-		l.app.reportCutDisplays(r)
-		l.reportCut(r, "stdout", l.stdout)
-		l.reportCut(r, "stderr", l.stderr)
+		cuts = append(cuts, cut...)
+	}
+	if !s.Finished() {
+		return nil
+	}
+	if err := printDisplays(l.app.out, s.Displays); err != nil {
+		return fmt.Errorf("printing the cell's displays: %w", err)
+	}
+	l.app.reportCutDisplays(r)
+	for _, cut := range cuts {
+		l.app.say("%s was cut: %d bytes are left out after the first %d; %s", cut.Stream, cut.Missed, cut.Offset-cut.Missed, r.AdviceForStreams())
 	}
 	return nil
 }
 
-func (l *live) reportCut(r *client.Result, name string, s stream) {
-	if s.leftOut > 0 {
-		l.app.say("%s was cut: %d bytes are left out after the first %d; %s", name, s.leftOut, s.cutAt, r.AdviceForStreams())
+// advance prints what is new in a stream. It returns the chunks that follow a cut in the result, which is reported last.
+func (l *live) advance(s *stream, r *client.Result) (cuts []client.Chunk, _ error) {
+	for _, chunk := range s.cursor.Advance(r) {
+		switch {
+		case chunk.Stream != s.name:
+			continue
+		case chunk.Missed > 0 && r.Status.Finished():
+			cuts = append(cuts, chunk)
+		case chunk.Missed > 0:
+			l.app.say("skipped %d bytes of %s; once it has finished, kubectl toolcell logs %s prints all that is kept", chunk.Missed, s.name, r.Name)
+		}
+		if _, err := s.to.Write(chunk.Data); err != nil {
+			return nil, err
+		}
+	}
+	if s.cursor.Behind(s.name) && !s.toldBehind && l.app.errOut.terminal {
+		s.toldBehind = true
+		l.app.say("%s is ahead of what can be shown live, so the rest comes at the finish; --skip-ahead would show recent output", s.name)
+	}
+	return cuts, nil
+}
+
+// progress tells a terminal what something waits for, each time that changes.
+type progress struct {
+	app  *app
+	told string
+}
+
+func (p *progress) tell(name, waitsFor string) {
+	if p.app.errOut.terminal && p.told != waitsFor {
+		p.told = waitsFor
+		p.app.say("%s: %s", name, waitsFor)
 	}
 }
 
-// advance prints what is new in the kept bytes of a stream.
-func (s *stream) advance(kept []byte, truncated *bool, headBytes int64, total *int64) error {
-	if truncated == nil || !*truncated || total == nil {
-		return s.print(kept, 0)
+func (a *app) reportLostState(r *client.Result) {
+	if lost := r.AdviceForState(); lost != "" {
+		a.say("state was lost: %s", lost)
 	}
-	headBytes = min(max(headBytes, 0), int64(len(kept)))
-	if err := s.print(kept[:headBytes], 0); err != nil {
-		return err
-	}
-	tail := kept[headBytes:]
-	start := *total - int64(len(tail))
-	if start > s.position {
-		s.cutAt, s.leftOut, s.position = s.position, start-s.position, start
-	}
-	return s.print(tail, start)
 }
 
-// print writes the unprinted part of a piece that begins at start, which is not beyond the position.
-func (s *stream) print(piece []byte, start int64) error {
-	fresh := piece[min(s.position-start, int64(len(piece))):]
-	s.position += int64(len(fresh))
-	if _, err := s.to.Write(fresh); err != nil {
-		return fmt.Errorf("printing the tool's output: %w", err)
+func outcome(reason v1alpha1.Reason, message string) string {
+	if message == "" {
+		return string(reason)
 	}
-	return nil
-}
-
-func outcome(s *v1alpha1.ToolExecutionStatus) string {
-	if s.Message == "" {
-		return string(s.Reason)
-	}
-	return fmt.Sprintf("%s: %s", s.Reason, s.Message)
+	return fmt.Sprintf("%s: %s", reason, message)
 }

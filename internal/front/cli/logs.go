@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	var follow bool
+	var follow, skipAhead bool
 	cmd := &cobra.Command{
 		Use: "logs [-f] NAME", Short: "Print an execution's stdout and stderr",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeExecutions,
@@ -18,16 +18,21 @@ func (a *app) logsCommand() *cobra.Command {
 			}
 			var result *client.Result
 			if follow {
-				result, err = a.newLive().followWhileRead(cmd.Context(), c, args[0])
+				result, err = a.newLive(skipAhead).followWhileRead(cmd.Context(), c, args[0])
 			} else if result, err = c.Get(cmd.Context(), args[0]); err == nil {
-				err = a.newLive().show(result)
+				// No later state will fill a gap.
+				err = a.newLive(true).show(result)
 			}
 			if err == nil && result.SafeToRetry() {
-				a.say("the tool never ran: %s", outcome(&result.Status))
+				a.say("the tool never ran: %s", outcome(result.Status.Reason, result.Status.Message))
+			}
+			if err == nil {
+				a.reportLostState(result)
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "Go on until the execution has finished")
+	addSkipAheadFlag(cmd, &skipAhead)
 	return cmd
 }

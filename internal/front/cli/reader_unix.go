@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// watchReader calls gone once nothing reads the pipe or socket that out writes to. A tool's live output stops after
+// watchReader calls gone once nothing reads the pipe or socket that out writes to. A pipe's live output stops after
 // a burst, so there may be no further write to fail. Nothing is watched after stop has returned.
 func watchReader(out io.Writer, gone func()) (stop func(), _ error) {
 	file, ok := out.(*os.File)

@@ -19,24 +19,25 @@ const cancelTimeout = 10 * time.Second
 
 type runFlags struct {
 	callFlags
-	format         format
-	saveTo         string
-	detach         bool
-	managerTimeout time.Duration
+	format            format
+	saveTo            string
+	detach, skipAhead bool
+	managerTimeout    time.Duration
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run (TOOL [-c CODE | -f SCRIPT | --input JSON] [-- ARGS...] | --image IMAGE -- COMMAND...)",
+		Use:   "run (TOOL [-c CODE | -f SCRIPT | --input JSON] [-- ARGS...] | --session NAME [-c CODE | -f SCRIPT | --command -- COMMAND...] | --image IMAGE -- COMMAND...)",
 		Short: "Run a call, print its output, and exit with its code",
 		Example: `  kubectl toolcell run python -c 'print(6*7)'
   kubectl toolcell run python -f plot.py --file data.csv --save out
+  kubectl toolcell run --session work --workdir repo --command -- make test
   kubectl toolcell run --image busybox --memory 64Mi -- uname -a`,
 		ValidArgsFunction: a.completeTools, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if f.managerTimeout <= 0 {
-				return errors.New("--manager-timeout must be above zero")
+			if err := checkPositive(cmd, "manager-timeout"); err != nil {
+				return err
 			}
 			call, err := f.build(cmd, args)
 			if err != nil {
@@ -49,7 +50,9 @@ func (a *app) runCommand() *cobra.Command {
 	f.format.addFlag(cmd)
 	cmd.Flags().StringVar(&f.saveTo, "save", "", "Save the output files and displays in this folder")
 	cmd.Flags().BoolVarP(&f.detach, "detach", "d", false, "Print the execution's name, and do not wait")
-	cmd.Flags().DurationVar(&f.managerTimeout, "manager-timeout", 20*time.Second, "How long to wait for a manager to take the call up")
+	addManagerTimeoutFlag(cmd, &f.managerTimeout)
+	addSkipAheadFlag(cmd, &f.skipAhead)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("session", a.completeSessionFlag))
 	cmd.MarkFlagsMutuallyExclusive("detach", "save")
 	cobra.CheckErr(cmd.MarkFlagDirname("save"))
 	return cmd
@@ -69,7 +72,7 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 		}
 		defer folder.Close()
 	}
-	started, err := c.Start(ctx, call)
+	started, err := start(ctx, c, f.session, call)
 	if err != nil {
 		return err
 	}
@@ -80,7 +83,7 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 		return err
 	}
 
-	view := a.newLive()
+	view := a.newLive(f.skipAhead)
 	view.progressOnly = f.format != ""
 	result, err := view.followWhileRead(ctx, c, started.Name)
 	if err != nil {
@@ -103,6 +106,20 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 		code = exitInterrupted
 	}
 	return code
+}
+
+// start creates the execution, in the session if one is named.
+func start(ctx context.Context, c *client.Client, sessionName string, call client.Call) (*client.Result, error) {
+	if sessionName == "" {
+		return c.Start(ctx, call)
+	}
+	session, err := c.Session(ctx, sessionName)
+	if errors.As(err, new(*client.SessionEndedError)) {
+		return nil, fmt.Errorf("%w; the call did not run", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return session.Start(ctx, call)
 }
 
 // abandon cancels a call that cannot be followed to its end. It returns what the call came to after a Ctrl-C,
@@ -143,9 +160,10 @@ func (a *app) conclude(r *client.Result) exitCode {
 	for _, e := range s.Egress {
 		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
 	}
-	if troubled {
-		a.say("%s", outcome(s))
+	if troubled || s.KernelRestarted || s.SessionEnded {
+		a.say("%s", outcome(s.Reason, s.Message))
 	}
+	a.reportLostState(r)
 	switch {
 	case r.Succeeded():
 		return 0

@@ -31,13 +31,13 @@ func (a *app) toolsCommand() *cobra.Command {
 				return nil
 			}
 			table := tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)
-			fmt.Fprintln(table, "NAME\tTYPE\tREADY\tWARM\tDESCRIPTION")
+			fmt.Fprintln(table, "NAME\tTYPE\tREADY\tWARM\tSESSIONS\tDESCRIPTION")
 			for _, tool := range tools {
 				ready := "Unknown"
 				if condition := meta.FindStatusCondition(tool.Status.Conditions, v1alpha1.ConditionReady); condition != nil {
 					ready = string(condition.Status)
 				}
-				fmt.Fprintf(table, "%s\t%s\t%s\t%d/%d\t%s\n", tool.Name, tool.Spec.Type, ready, tool.Status.WarmReady, tool.Spec.Warm, summary(tool))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%d/%d\t%t\t%s\n", tool.Name, tool.Spec.Type, ready, tool.Status.WarmReady, tool.Spec.Warm, tool.Spec.Sessions != nil, summary(tool))
 			}
 			return table.Flush()
 		},

@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/pkg/client"
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
@@ -33,6 +34,8 @@ func refusal(reason v1alpha1.Reason, err error) *sdk.CallToolResult {
 
 // answer is what a model gets for a call, in parts that the cap can shorten.
 type answer struct {
+	// notice is about the state that the call ran in. It comes first, and is never cut.
+	notice     string
 	view       client.View
 	failed     bool
 	structured json.RawMessage
@@ -43,11 +46,12 @@ type answer struct {
 	capNotice string
 }
 
-func (o offer) answer(tool *v1alpha1.Tool, result *client.Result, options Options) *sdk.CallToolResult {
+func (o offer) answer(tool *v1alpha1.Tool, outcome conversation.Outcome, options Options) *sdk.CallToolResult {
+	result := outcome.Result
 	var images gallery
 	a := answer{
 		view: result.View(client.WithStderrOf(tool, options.StderrTailBytes)), failed: !result.Succeeded(),
-		structured: o.structuredContent(result),
+		notice: outcome.Notice, structured: o.structuredContent(result),
 		// The displays come first, as in the answer.
 		displayImages: images.ofDisplays(result.Status.Displays), files: filesOf(result.Name, result.Status.Files, &images),
 	}
@@ -93,6 +97,9 @@ func (a answer) toolResult() *sdk.CallToolResult {
 	}
 	if len(result.Content) == 0 {
 		result.Content = append(result.Content, text(view.String())) // Its displays were all empty.
+	}
+	if a.notice != "" {
+		result.Content = slices.Insert(result.Content, 0, text(a.notice))
 	}
 	if a.structured != nil {
 		result.StructuredContent = a.structured

@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
@@ -173,8 +174,8 @@ func TestNoAnswerIsOverTheCap(t *testing.T) {
 		for range rapid.IntRange(0, 30).Draw(t, "files") {
 			result.Status.Files = append(result.Status.Files, kept(repeated(120).Draw(t, "name"), repeated(limit).Draw(t, "content")))
 		}
-		capped, _ := read(newOffer(&tool).answer(&tool, &result, Options{MaxAnswerBytes: limit}))
-		whole, _ := read(newOffer(&tool).answer(&tool, &result, Options{}))
+		capped, _ := read(newOffer(&tool, "").answer(&tool, conversation.Outcome{Result: &result}, Options{MaxAnswerBytes: limit}))
+		whole, _ := read(newOffer(&tool, "").answer(&tool, conversation.Outcome{Result: &result}, Options{}))
 		if len(capped) > limit || (capped != whole && !strings.Contains(capped, "capped at 4096 bytes")) {
 			t.Fatalf("got %d of %d bytes: %s", len(capped), len(whole), capped)
 		}

@@ -22,7 +22,7 @@ func interpreterSchema(hasKernel bool) object {
 		"script": text(script),
 		"stdin":  text("Text for standard input."),
 		"args":   object{"type": "array", "description": "Command-line arguments.", "items": object{"type": "string"}},
-		"files": object{"type": "array", "description": "Files to put in the working directory.", "items": object{
+		"files": object{"type": "array", "description": "Files to put in the working directory, in place of any of the same name.", "items": object{
 			"type": "object", "additionalProperties": false, "required": []string{"name"}, "properties": object{
 				"name":   text("A relative path, such as data.csv."),
 				"text":   text("The content, as text. Set this or base64."),

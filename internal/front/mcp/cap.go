@@ -88,6 +88,8 @@ func (a answer) withFirstFiles(result *client.Result, files []file) answer {
 	}
 	var listed client.Result
 	listed.Status.Receipt, listed.Status.Files = result.Status.Receipt, result.Status.Files[:len(files)]
+	listed.Status.Phase, listed.Status.Conditions = result.Status.Phase, result.Status.Conditions
+	listed.Status.KernelRestarted, listed.Status.SessionEnded = result.Status.KernelRestarted, result.Status.SessionEnded
 	listed.Status.Displays, listed.Status.DisplaysOmitted = result.Status.Displays, result.Status.DisplaysOmitted
 	listed.Status.FilesOmitted = result.Status.FilesOmitted + int64(len(result.Status.Files)-len(files))
 	view := listed.View()

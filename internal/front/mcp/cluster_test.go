@@ -62,7 +62,14 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 		}
 		x.Answer()
 	}))
+	f.connect(c)
+	return f
+}
 
+// connect starts the MCP server, and its client.
+func (f *cluster) connect(c *client.Client) {
+	t := f.t
+	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
 	f.stop = stop
 	near, far := net.Pipe()
@@ -80,7 +87,6 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = f.wire.Close() })
-	return f
 }
 
 // Connect hands out a connection that a test can close under the session, as a client that dies does.

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
@@ -21,7 +22,7 @@ func answerForCell(status v1alpha1.ToolExecutionStatus, maxBytes int) *sdk.CallT
 	tool := &v1alpha1.Tool{Spec: v1alpha1.ToolSpec{Type: v1alpha1.ToolTypeInterpreter, Kernel: &v1alpha1.Kernel{}}}
 	var result client.Result
 	result.Status = status
-	return newOffer(tool).answer(tool, &result, Options{StderrTailBytes: 2000, MaxAnswerBytes: maxBytes})
+	return newOffer(tool, "").answer(tool, conversation.Outcome{Result: &result}, Options{StderrTailBytes: 2000, MaxAnswerBytes: maxBytes})
 }
 
 func TestDisplaysAreTextAndImagesInOrder(t *testing.T) {

@@ -20,7 +20,8 @@ type offer struct {
 	interpreter   bool
 }
 
-func newOffer(tool *v1alpha1.Tool) offer {
+// newOffer takes the paragraph that says what stays between calls.
+func newOffer(tool *v1alpha1.Tool, state string) offer {
 	o := offer{
 		tool: tool.Name, name: modelapi.Name(tool.Name), description: tool.Spec.Description,
 		interpreter: tool.Spec.Type == v1alpha1.ToolTypeInterpreter,
@@ -34,6 +35,7 @@ func newOffer(tool *v1alpha1.Tool) offer {
 	} else {
 		o.input = modelapi.Input(input)
 	}
+	o.describe(state)
 	o.describe(o.input.Note)
 	o.describe(o.output.Note)
 	return o

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -18,6 +19,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/pkg/client"
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
@@ -31,12 +33,15 @@ type Options struct {
 	// TTL and ExpireAtOnce say how long each result is kept, as in a client.Call.
 	TTL          time.Duration
 	ExpireAtOnce bool
+	// FreshPods and Lease are those of the server's conversation.Options.
+	FreshPods bool
+	Lease     time.Duration
 	// Version is reported to the MCP client.
 	Version string
 }
 
 // Serve speaks MCP on stdin and stdout until stdin closes or ctx ends. Neither is an error. It cancels the calls
-// that still run before it returns.
+// that still run, and closes its sessions, before it returns.
 func Serve(ctx context.Context, c *client.Client, options Options) error {
 	// Otherwise the first answer to a client that has died ends the process, with other calls not yet cancelled.
 	brokenPipe := make(chan os.Signal, 1)
@@ -46,33 +51,44 @@ func Serve(ctx context.Context, c *client.Client, options Options) error {
 }
 
 type server struct {
-	mcp     *sdk.Server
-	client  *client.Client
-	options Options
-	offered map[string]*listing
+	mcp          *sdk.Server
+	conversation *conversation.Conversation
+	options      Options
+
+	// updating guards the fields below it.
+	updating sync.Mutex
+	tools    []v1alpha1.Tool
+	offered  map[string]*listing
 }
 
 // listing is an offer, and the Tool as it was last seen. An edit that a client cannot see changes only the Tool.
 type listing struct {
 	offer offer
+	// state is what the offer says of the state between calls.
+	state string
 	tool  atomic.Pointer[v1alpha1.Tool]
 }
 
 // shows compares the specs first, since making an offer compiles the schemas.
-func (l *listing) shows(tool *v1alpha1.Tool) bool {
+func (l *listing) shows(tool *v1alpha1.Tool, state string) bool {
 	last := l.tool.Load()
-	return (tool.Name == last.Name && reflect.DeepEqual(tool.Spec, last.Spec)) || reflect.DeepEqual(newOffer(tool), l.offer)
+	return (tool.Name == last.Name && state == l.state && reflect.DeepEqual(tool.Spec, last.Spec)) || reflect.DeepEqual(newOffer(tool, state), l.offer)
 }
 
-func serve(parent context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) error {
+func serve(parent context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) (err error) {
 	ctx, stop := context.WithCancel(parent)
 	defer stop()
-	s := &server{client: c, options: options, mcp: sdk.NewServer(
+	s := &server{options: options, mcp: sdk.NewServer(
 		&sdk.Implementation{Name: "toolcell", Version: cmp.Or(options.Version, "dev")},
 		// Declared outright, since a namespace may get its first Tool later.
 		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}}},
 	)}
 	s.mcp.AddReceivingMiddleware(acceptOwnNames)
+	s.conversation = conversation.New(c, conversation.Options{
+		FreshPods: options.FreshPods, Lease: options.Lease, TTL: options.TTL, ExpireAtOnce: options.ExpireAtOnce,
+		Changed: func() { s.relist(ctx) },
+	})
+	defer func() { err = errors.Join(err, s.conversation.Close()) }()
 
 	listed, watchEnded := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
@@ -85,7 +101,6 @@ func serve(parent context.Context, c *client.Client, options Options, in io.Read
 			}
 		})
 	}()
-	var err error
 	select {
 	case <-listed:
 		err = s.mcp.Run(ctx, newTransport(s.mcp, in, out))
@@ -122,8 +137,19 @@ func withRemedy(err error) error {
 	return err
 }
 
-// update touches only what a client would see differently, since each touch notifies it.
 func (s *server) update(ctx context.Context, tools []v1alpha1.Tool) {
+	s.updating.Lock()
+	s.tools = tools
+	s.updating.Unlock()
+	s.relist(ctx)
+	s.conversation.Retain(tools)
+}
+
+// relist touches only what a client would see differently, since each touch notifies it.
+func (s *server) relist(ctx context.Context) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	tools := s.tools
 	offered := make(map[string]*listing, len(tools))
 	for i := range tools {
 		name := modelapi.Name(tools[i].Name)
@@ -139,11 +165,12 @@ func (s *server) update(ctx context.Context, tools []v1alpha1.Tool) {
 
 // list offers a Tool, unless its previous listing, which may be nil, already shows it as it is.
 func (s *server) list(ctx context.Context, tool *v1alpha1.Tool, previous *listing) *listing {
-	if previous != nil && previous.shows(tool) {
+	state := s.conversation.Describe(tool)
+	if previous != nil && previous.shows(tool, state) {
 		previous.tool.Store(tool)
 		return previous
 	}
-	l := &listing{offer: newOffer(tool)}
+	l := &listing{offer: newOffer(tool, state), state: state}
 	l.tool.Store(tool)
 	if !s.add(ctx, l.offer, l.tool.Load) {
 		s.add(ctx, l.offer.relaxed(), l.tool.Load)
@@ -169,13 +196,13 @@ func (s *server) add(serving context.Context, o offer, latest func() *v1alpha1.T
 			return refusal(v1alpha1.ReasonInvalidInput, err), nil
 		}
 		call.TTL, call.ExpireAtOnce = s.options.TTL, s.options.ExpireAtOnce
-		result, err := s.client.Run(ctx, call)
+		outcome, err := s.conversation.Run(ctx, latest(), call)
 		if errors.Is(err, client.ErrInvalidCall) {
 			return refusal(v1alpha1.ReasonInvalidInput, err), nil
 		} else if err != nil {
 			return refusal(reasonNoResult, err), nil
 		}
-		return o.answer(latest(), result, s.options), nil
+		return o.answer(latest(), outcome, s.options), nil
 	})
 	return true
 }

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/test/fakeapi"
 )
 
@@ -237,7 +238,7 @@ func TestListFollowsTheCluster(t *testing.T) {
 
 func TestOnlyAVisibleChangeNotifies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, tool := &server{mcp: sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)}, interpreter()
+		s, tool := &server{conversation: conversation.New(nil, conversation.Options{}), mcp: sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)}, interpreter()
 		s.update(t.Context(), []v1alpha1.Tool{tool})
 		near, far := sdk.NewInMemoryTransports()
 		if _, err := s.mcp.Connect(t.Context(), far, nil); err != nil {
@@ -309,7 +310,7 @@ func FuzzOffer(f *testing.F) {
 	f.Add(`{"properties":{"a":false,"b":{}}}`, `{"files":[{"name":"a","base64":"!"}]}`)
 	f.Fuzz(func(t *testing.T, schema, arguments string) {
 		for _, tool := range []v1alpha1.Tool{function("t", schema, schema), interpreter()} {
-			o := newOffer(&tool)
+			o := newOffer(&tool, "")
 			if o.input.Object["type"] != "object" || (o.output.Object != nil && o.output.Object["type"] != "object") {
 				t.Errorf("MCP cannot carry %+v", o)
 			}

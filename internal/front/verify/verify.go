@@ -20,7 +20,7 @@ import (
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
-// Label marks the executions and the Tools that a Verifier makes.
+// Label marks the executions, the sessions and the Tools that a Verifier makes.
 const Label = "toolcell.dev/verify"
 
 const runnerPath = "/.toolcell/runner"
@@ -40,19 +40,40 @@ type Verifier struct {
 	Objects dynamic.Interface
 	// StartTimeout bounds a probe's wait in the queue, and then its start.
 	StartTimeout time.Duration
+	// SkipSessions leaves out the checks of a Tool's sessions.
+	SkipSessions bool
 }
 
 // Verify makes every check on a Tool, which need not be registered. What keeps a check from being made is in its
-// Check. The error says that a temporary Tool was left behind.
-func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite, _ error) {
-	suite.Name = tool.Name
-	spec := probeSpec(tool.Spec)
-	base := client.Call{
-		Sandbox: &spec.Sandbox, StartTimeout: v.StartTimeout, QueueTimeout: v.StartTimeout,
-		Labels: map[string]string{Label: "true"},
+// Check. The error says that a temporary Tool or a session was left behind.
+func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (Suite, error) {
+	checks, err := v.inFreshPods(ctx, tool)
+	if tool.Spec.Sessions == nil || v.SkipSessions {
+		return Suite{Name: tool.Name, Checks: checks}, err
+	}
+	inSessions, sessionErr := v.inSessions(ctx, tool)
+	return Suite{Name: tool.Name, Checks: append(checks, inSessions...)}, errors.Join(err, sessionErr)
+}
+
+// probeCall is what the calls of all probes have in common.
+func (v *Verifier) probeCall() client.Call {
+	return client.Call{
+		StartTimeout: v.StartTimeout, QueueTimeout: v.StartTimeout, Labels: map[string]string{Label: "true"},
 		// Go starts threads by the node's cores, and they count against the process limit.
 		Env: map[string]string{"GOMAXPROCS": "1"},
 	}
+}
+
+func hasSchema(tool *v1alpha1.Tool) bool {
+	return len(tool.Spec.InputSchema) > 0 || len(tool.Spec.OutputSchema) > 0
+}
+
+func (v *Verifier) inFreshPods(ctx context.Context, tool *v1alpha1.Tool) ([]Check, error) {
+	spec, base := probeSpec(tool.Spec), v.probeCall()
+	inline := spec.Sandbox
+	// Only a Tool can have these, and no probe in a fresh Pod depends on them.
+	inline.ScratchPaths = nil
+	base.Sandbox = &inline
 	if spec.Kernel != nil {
 		base.Sandbox, base.Script = nil, becomeProbe
 	}
@@ -64,31 +85,30 @@ func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (suite Suite
 	var first attempt
 	whyCopy := "an inline sandbox cannot have the Tool's pod settings"
 	switch {
-	case spec.Kernel != nil && (len(tool.Spec.InputSchema) > 0 || len(tool.Spec.OutputSchema) > 0):
+	case spec.Kernel != nil && hasSchema(tool):
 		whyCopy = "a probe does not fit the Tool's schemas"
 	case spec.Kernel != nil:
 		// Only a Tool can have a kernel, and this one runs whatever script it is sent.
 		base.Tool, base.Timeout = tool.Name, 0
-		first, whyCopy = v.run(ctx, base, probes.Privilege, "/work"), ""
+		first, whyCopy = run(ctx, v.Client, base, probes.Privilege, "/work"), ""
 	case spec.Pod == nil:
-		first, whyCopy = v.run(ctx, base, probes.Privilege, "/work"), ""
+		first, whyCopy = run(ctx, v.Client, base, probes.Privilege, "/work"), ""
 		if first.err == nil && first.status.Reason == v1alpha1.ReasonPolicyDenied {
 			whyCopy = "the inline sandbox is refused (" + first.status.Message + ")"
 		}
 	}
 	if whyCopy == "" {
-		suite.Checks = v.remaining(ctx, base, spec, first)
-		return suite, nil
+		return v.remaining(ctx, base, spec, first), nil
 	}
 	name, err := v.register(ctx, tool, spec)
 	if err != nil {
 		first = attempt{err: fmt.Errorf("%s, so a temporary Tool is needed: %w", whyCopy, err)}
 	} else {
 		base.Sandbox, base.Tool = nil, name
-		first = v.run(ctx, base, probes.Privilege, "/work")
+		first = run(ctx, v.Client, base, probes.Privilege, "/work")
 	}
-	suite.Checks = v.remaining(ctx, base, spec, first)
-	return suite, v.unregister(ctx, name)
+	results := v.remaining(ctx, base, spec, first)
+	return results, v.unregister(ctx, name)
 }
 
 // remaining makes the checks after the first, and returns them all.
@@ -104,7 +124,9 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 		case err != nil:
 			results[i] = judge(name, attempt{err: err}, networked)
 		default:
-			running.Go(func() { results[i] = judge(name, v.runLater(ctx, base, name, arguments[name], first), networked) })
+			running.Go(func() {
+				results[i] = judge(name, runLater(ctx, v.Client, base, name, arguments[name], first), networked)
+			})
 			// Pods with one UID share a process limit, which one of the probes uses up.
 			if spec.Pod != nil && spec.Pod.RunAsUser != nil {
 				running.Wait()
@@ -116,20 +138,25 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 }
 
 // runLater runs a probe that follows the first. The timeout probe's argument is whichever timeout it is given.
-func (v *Verifier) runLater(ctx context.Context, call client.Call, name, argument string, first attempt) attempt {
+func runLater(ctx context.Context, in runner, call client.Call, name, argument string, first attempt) attempt {
 	if name != probes.Timeout {
-		return v.run(ctx, call, name, argument)
+		return run(ctx, in, call, name, argument)
 	}
 	return probeTimeout(first, func(seconds int32) attempt {
 		call.Timeout = time.Duration(seconds) * time.Second
-		return v.run(ctx, call, name, strconv.Itoa(int(seconds)))
+		return run(ctx, in, call, name, strconv.Itoa(int(seconds)))
 	})
 }
 
-func (v *Verifier) run(ctx context.Context, call client.Call, name, argument string) attempt {
+// runner is a Client or a Session.
+type runner interface {
+	Run(context.Context, client.Call) (*client.Result, error)
+}
+
+func run(ctx context.Context, in runner, call client.Call, name, argument string) attempt {
 	call.Args = []string{name, argument}
 	began := time.Now()
-	result, err := v.Client.Run(ctx, call)
+	result, err := in.Run(ctx, call)
 	if err != nil {
 		return attempt{err: err}
 	}

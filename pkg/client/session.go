@@ -1,0 +1,132 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+)
+
+// Session is one ToolSession, and never a later one of its name. It is safe for concurrent use.
+type Session struct {
+	client *Client
+	tool   string
+	ref    v1alpha1.SessionReference
+	// lifetime is the one that it had been granted when it was opened, or zero if it had no Pod yet.
+	lifetime time.Duration
+}
+
+func (c *Client) sessionOf(found *v1alpha1.ToolSession) *Session {
+	s := &Session{client: c, tool: found.Spec.ToolRef.Name, ref: v1alpha1.SessionReference{Name: found.Name, UID: found.UID}}
+	if status := &found.Status; status.StartTime != nil && status.ExpiryTime != nil {
+		s.lifetime = status.ExpiryTime.Sub(status.StartTime.Time)
+	}
+	return s
+}
+
+// Name serves to reopen the session, with Client.Session.
+func (s *Session) Name() string { return s.ref.Name }
+
+// Tool names the session's Tool.
+func (s *Session) Tool() string { return s.tool }
+
+// Run is Client.Run in the session. The call's Tool may be left out. That the session has ended is a result like any
+// other, with Status.SessionEnded.
+func (s *Session) Run(ctx context.Context, call Call) (*Result, error) {
+	call, err := s.bind(call)
+	if err != nil {
+		return nil, invalidCall{err}
+	}
+	return s.client.Run(ctx, call)
+}
+
+// Start is Client.Start in the session.
+func (s *Session) Start(ctx context.Context, call Call) (*Result, error) {
+	call, err := s.bind(call)
+	if err != nil {
+		return nil, invalidCall{err}
+	}
+	return s.client.Start(ctx, call)
+}
+
+// Exec runs a program with its arguments, which no shell reads. It is short for Run with Call.Command.
+func (s *Session) Exec(ctx context.Context, program string, args ...string) (*Result, error) {
+	return s.Run(ctx, Call{Command: append([]string{program}, args...)})
+}
+
+func (s *Session) bind(call Call) (Call, error) {
+	if call.Sandbox != nil {
+		return call, fmt.Errorf("a call in a session has no Sandbox; it runs in that of Tool %s", s.tool)
+	}
+	if call.Tool != "" && call.Tool != s.tool {
+		return call, fmt.Errorf("the call names Tool %s, and its session is of Tool %s", call.Tool, s.tool)
+	}
+	call.Tool, call.session = s.tool, &s.ref
+	return call, nil
+}
+
+// Get returns the ToolSession as it is, ended or not. If it has been deleted, the error is a *SessionEndedError.
+func (s *Session) Get(ctx context.Context) (*v1alpha1.ToolSession, error) {
+	found := &v1alpha1.ToolSession{}
+	err := s.client.retry(ctx, func() error { return s.client.read(ctx, sessions, s.ref.Name, found) })
+	if apierrors.IsNotFound(err) || (err == nil && found.UID != s.ref.UID) {
+		return nil, sessionGone(s.ref.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+// SetLifetime extends or shortens the session's life, counted from when it got its Pod. The maxima of the Tool and the
+// policies still hold, and Status.ExpiryTime soon shows what was granted. If the session has ended, the error is a
+// *SessionEndedError.
+func (s *Session) SetLifetime(ctx context.Context, lifetime time.Duration) error {
+	if lifetime <= 0 {
+		return invalidCall{errors.New("a session's lifetime must be positive")}
+	}
+	patched, err := s.patch(ctx, "lifetimeSeconds", seconds(lifetime))
+	if err != nil {
+		return err
+	}
+	return sessionEnd(patched)
+}
+
+// Close ends the session, and any call that runs in it. One that has ended already is no error. It works for a few
+// seconds beyond the end of ctx, so that it can be deferred.
+func (s *Session) Close(ctx context.Context) error {
+	patient, release := outlasting(ctx)
+	defer release()
+	if _, err := s.patch(patient, "close", true); !errors.As(err, new(*SessionEndedError)) {
+		return err
+	}
+	return nil
+}
+
+// patch sets a field of the spec. It names the UID, which cannot change, so that it fails on a namesake.
+func (s *Session) patch(ctx context.Context, field string, value any) (*v1alpha1.ToolSession, error) {
+	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": s.ref.UID}, "spec": {field: value}})
+	if err != nil {
+		return nil, err
+	}
+	c, patched := s.client, &v1alpha1.ToolSession{}
+	err = c.retry(ctx, func() error {
+		return c.rest.Patch(types.MergePatchType).Namespace(c.namespace).Resource(sessions).Name(s.ref.Name).Body(body).Do(ctx).Into(patched)
+	})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, sessionGone(s.ref.Name)
+	case apierrors.IsInvalid(err) || apierrors.IsConflict(err):
+		if _, getErr := s.Get(ctx); getErr != nil {
+			return nil, getErr
+		}
+		return nil, invalidCall{err}
+	}
+	return patched, err
+}
