@@ -35,7 +35,7 @@ $(eval $(call conda-tools,CLIENTS,clients,kubernetes-client=1.34.3 kubernetes-he
 $(eval $(call conda-tools,KUBERNETES,kubernetes,$(foreach part,server node,kubernetes-$(part)=$(KUBERNETES_VERSION))))
 $(eval $(call conda-tools,NODE_PARTS,node,runc=1.4.1 cni-plugins=1.3.0 coredns=1.8.4))
 $(eval $(call conda-tools,LINTERS,linters,golangci-lint=2.12.2 actionlint=1.7.12 ruff=0.16.9))
-$(eval $(call conda-tools,PYTHON,python,python=3.11 python-kubernetes=35.0.0 mypy=2.3.0 pytest pip hatchling))
+$(eval $(call conda-tools,PYTHON,python,python=3.11 python-kubernetes=35.0.0 aiohttp=3 mypy=2.3.0 pytest pip hatchling))
 # The kernel is compared with plain Python on the oldest version that it supports, and on the newest.
 $(eval $(call conda-tools,OLDEST_PYTHON,oldest-python,python=3.9))
 $(eval $(call conda-tools,NEWEST_PYTHON,newest-python,python=3.15))

@@ -3,16 +3,32 @@
 A tool that failed, and a call that was refused, are results. An exception means that there is no result to read.
 """
 
+from ._async_client import AsyncClient
 from ._call import Call
 from ._cell import CellError, Display
 from ._client import Client
-from ._errors import APIError, Deleted, Forbidden, InvalidCall, NoManager, NotInstalled, ToolcellError, Unreachable
+from ._errors import (
+    APIError,
+    Deleted,
+    Forbidden,
+    InvalidCall,
+    NoManager,
+    NotInstalled,
+    SessionEnded,
+    ToolcellError,
+    Unreachable,
+)
 from ._files import OutputFile
+from ._output import Output
 from ._result import Result, Tool
+from ._session import AsyncSession, Session
+from ._session_spec import SessionOptions
 from ._view import DisplayView, View
 
 __all__ = [
     "APIError",
+    "AsyncClient",
+    "AsyncSession",
     "Call",
     "CellError",
     "Client",
@@ -23,8 +39,12 @@ __all__ = [
     "InvalidCall",
     "NoManager",
     "NotInstalled",
+    "Output",
     "OutputFile",
     "Result",
+    "Session",
+    "SessionEnded",
+    "SessionOptions",
     "Tool",
     "ToolcellError",
     "Unreachable",

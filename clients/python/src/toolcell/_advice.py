@@ -1,4 +1,4 @@
-"""What to change when output was not kept. pkg/client/testdata/advice.json keeps this equal to the Go client's."""
+"""What to change when output or state was not kept. pkg/client/testdata keeps this equal to the Go client's."""
 
 from typing import Any
 
@@ -25,9 +25,33 @@ def for_file(status: dict[str, Any], file: OutputFile) -> str:
     return "print less, or return fewer or smaller files"
 
 
+def for_state(status: dict[str, Any]) -> str:
+    """Say what a session has lost, and what to do about it."""
+    if status.get("receipt", {}).get("keep") == "Nothing":
+        return ""
+    if status.get("sessionEnded"):
+        ended = "the session has ended, so its variables, files and processes are gone"
+        if never_ran(status):
+            return ended + "; this call did not run"
+        if status.get("phase") != "Succeeded":
+            return ended + "; this call may have run, in whole or in part"
+        return ended
+    if status.get("kernelRestarted"):
+        return (
+            "the kernel was restarted, so its variables and imports are gone and the files stay; "
+            "define again what you need"
+        )
+    return ""
+
+
+def never_ran(status: dict[str, Any]) -> bool:
+    not_started = any(c["type"] == "Started" and c["status"] == "False" for c in status.get("conditions", ()))
+    return not_started and status.get("phase") in ("Succeeded", "Failed")
+
+
 def for_model(status: dict[str, Any], files_not_kept: bool) -> str:
     """Never name limits.output, which a model cannot set."""
-    advice = []
+    advice = [lost] if (lost := for_state(status)) else []
     if files_not_kept:
         if limit := _output_limit(status):
             advice.append(f"stdout, stderr and files may total {limit}")

@@ -1,24 +1,32 @@
 """Requests to the API server, and what their failures mean."""
 
 import json
-import os
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
-import urllib3
-from kubernetes import client, config
-
 from ._errors import APIError, Forbidden, NotInstalled, ToolcellError, Unreachable, transient
+from ._runtime import CONNECT_SECONDS, Response, Runtime
 
 T = TypeVar("T")
 Object = dict[str, Any]
 
-_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-_CONNECT_SECONDS = 5
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of object that the client creates and follows."""
+
+    resource: str
+    noun: str
+    stop: str
+    """The field of the spec that stops one."""
+    stopped: str
+
+
+EXECUTION = Kind("toolexecutions", "execution", "cancel", "cancelled")
+SESSION = Kind("toolsessions", "session", "close", "closed")
 
 
 def delays() -> Iterator[float]:
@@ -28,125 +36,87 @@ def delays() -> Iterator[float]:
         delay = min(2 * delay, 1)
 
 
-def retry(request: Callable[[], T], seconds: float) -> T:
-    """Repeat a request that is safe to repeat."""
-    deadline, pauses = time.monotonic() + seconds, delays()
-    while True:
-        try:
-            return request()
-        except ToolcellError as error:
-            if not transient(error) or time.monotonic() > deadline:
-                raise
-        time.sleep(next(pauses))
-
-
-def _load(kubeconfig: str | None, context: str | None) -> tuple[Any, str]:
-    settings = client.Configuration()
-    paths = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
-    try:
-        if not (found or kubeconfig or context) and "KUBERNETES_SERVICE_HOST" in os.environ:
-            config.load_incluster_config(settings)
-            return settings, _POD_NAMESPACE.read_text().strip()
-        config.load_kube_config(paths, context, settings)
-        # Not list_kube_config_contexts, which needs a current context even when another is named.
-        merged = config.kube_config.KubeConfigMerger(paths).config
-        chosen = config.kube_config.KubeConfigLoader(merged, active_context=context).current_context
-    except (config.ConfigException, OSError) as error:
-        raise ToolcellError(f"no cluster to use ({error}); set KUBECONFIG, or run in a Pod with a token") from None
-    return settings, chosen["context"].get("namespace") or "default"
-
-
 class API:
     """Toolcell's resources in one namespace."""
 
-    def __init__(self, namespace: str | None, kubeconfig: str | None, context: str | None) -> None:
-        settings, default = _load(kubeconfig, context)
-        settings.connection_pool_maxsize = 256
-        # Release 35 of the library reads these variables, and then forgets them.
-        settings.no_proxy = settings.no_proxy or os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-        self.namespace = namespace or default
-        self._client = client.ApiClient(settings)
+    def __init__(self, runtime: Runtime, manager_timeout: float, retry_timeout: float) -> None:
+        self.runtime, self.manager_timeout, self.retry_timeout = runtime, manager_timeout, retry_timeout
 
-    def close(self) -> None:
-        self._client.rest_client.pool_manager.clear()
-        self._client.close()
+    async def retry(self, request: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
+        """Repeat a request that is safe to repeat."""
+        deadline, pauses = time.monotonic() + (self.retry_timeout if seconds is None else seconds), delays()
+        while True:
+            try:
+                return await request()
+            except ToolcellError as error:
+                if not transient(error) or time.monotonic() > deadline:
+                    raise
+            await self.runtime.sleep(next(pauses))
 
-    def request(
+    async def get(self, resource: str, name: str) -> Object:
+        return await self.retry(lambda: self.request("GET", resource, name))
+
+    async def items(self, resource: str) -> list[Object]:
+        return list((await self.retry(lambda: self.request("GET", resource)))["items"])
+
+    async def request(
         self, method: str, resource: str, name: str | None = None, body: Object | None = None, seconds: float = 30
     ) -> Object:
+        """Make one attempt."""
         if name == "":
             # The path would name the whole collection.
             raise ToolcellError("the name is empty")
         path = resource if name is None else f"{resource}/{quote(name, safe='')}"
         query = {"fieldValidation": "Strict"} if method == "POST" else {}
-        with self._explained():
-            return dict(json.loads(self._send(method, path, query, body, seconds).data))
+        response = await self._send(method, path, query, body, seconds)
+        return self.decode(await response.read())
 
-    def watch(self, name: str, version: str, seconds: int) -> Generator[Object, None, None]:
-        """Yield the events of one execution."""
-        query = {
-            "watch": "true",
-            "fieldSelector": f"metadata.name={name}",
-            "resourceVersion": version,
-            "timeoutSeconds": str(seconds),
-        }
-        with self._explained():
-            response = self._send("GET", "toolexecutions", query, None, seconds + _CONNECT_SECONDS)
-            try:
-                for line in response:
-                    yield json.loads(line)
-            finally:
-                response.close()
-                response.release_conn()
+    async def watch(self, resource: str, selector: str, version: str, seconds: int) -> Response:
+        query = {"watch": "true", "fieldSelector": selector, "resourceVersion": version, "timeoutSeconds": str(seconds)}
+        return await self._send("GET", resource, query, None, seconds + CONNECT_SECONDS)
 
-    def _send(
+    def decode(self, data: bytes) -> Object:
+        try:
+            return dict(json.loads(data))
+        except ValueError as error:
+            raise Unreachable(f"no answer from {self.runtime.cluster.host}: {error}") from None
+
+    async def _send(
         self, method: str, path: str, query: dict[str, str], body: Object | None, seconds: float
-    ) -> urllib3.BaseHTTPResponse:
-        # The library gives the connections and the credentials. Its call_api differs from one release to the next.
-        settings = self._client.configuration
-        headers = {auth["key"]: auth["value"] for auth in settings.auth_settings().values() if auth["value"]}
-        headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        url = f"{settings.host}/apis/toolcell.dev/v1alpha1/namespaces/{quote(self.namespace, safe='')}/{path}"
-        connections: urllib3.PoolManager = self._client.rest_client.pool_manager
-        response = connections.request(
-            method,
-            f"{url}?{urlencode(query)}" if query else url,
-            body=None if body is None else json.dumps(body),
-            headers=headers | {"Accept": "application/json", "User-Agent": "toolcell-python"},
-            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds),
-            # A repeat by urllib3 would hide that a create may have arrived.
-            retries=False,
-            preload_content=False,
+    ) -> Response:
+        await self.runtime.load()
+        cluster = self.runtime.cluster
+        url = f"{cluster.host}/apis/toolcell.dev/v1alpha1/namespaces/{quote(cluster.namespace, safe='')}/{path}"
+        headers = {
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "Accept": "application/json",
+            "User-Agent": "toolcell-python",
+        }
+        data = None if body is None else json.dumps(body).encode()
+        response = await self.runtime.send(
+            method, f"{url}?{urlencode(query)}" if query else url, headers, data, seconds
         )
         if not 200 <= response.status < 300:
-            raise self._refusal(response)
+            raise self._refusal(path, response, await response.read())
         return response
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _refusal(self, path: str, response: Response, data: bytes) -> ToolcellError:
         try:
-            yield
-        except (urllib3.exceptions.HTTPError, OSError, json.JSONDecodeError) as error:
-            message = " ".join(f"no answer from {self._client.configuration.host}: {error}".split())
-            # Of the errors of TLS, only a bad certificate will not pass.
-            if isinstance(error, urllib3.exceptions.SSLError) and "CERTIFICATE" in message:
-                raise APIError(message) from None
-            raise Unreachable(message, not isinstance(error, urllib3.exceptions.ConnectTimeoutError)) from None
-
-    def _refusal(self, response: urllib3.BaseHTTPResponse) -> ToolcellError:
-        try:
-            status = dict(json.loads(response.data))
+            status = dict(json.loads(data))
         except (TypeError, ValueError):
             status = {}
         code, details = response.status, status.get("details") or {}
         message = " ".join((status.get("message") or response.reason or f"HTTP {code}").split())
         # An unknown path is answered with no word of an object.
         if code == 404 and not details.get("name"):
+            if path.startswith(SESSION.resource):
+                return NotInstalled(
+                    "the cluster has no ToolSession CRD; install or upgrade Toolcell, or check kubectl's context"
+                )
             return NotInstalled("the cluster has no Toolcell CRDs; install Toolcell, or check kubectl's context")
         if code == 404 and details.get("kind") == "namespaces":
             message += "; create it, or choose another"
         # A quota and an admission policy are Forbidden too.
         if code == 403 and " cannot " in message and " resource " in message:
-            message += f"; bind the ClusterRole toolcell-agent to it in namespace {self.namespace}"
+            message += f"; bind the ClusterRole toolcell-agent to it in namespace {self.runtime.cluster.namespace}"
         return (Forbidden if code == 403 else APIError)(message, code, status.get("reason", ""))

@@ -3,13 +3,15 @@
 import base64
 import json
 import math
+import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypedDict
 
 from ._errors import InvalidCall
 
-# Marks an execution with the start that made it, to tell a repeat of that from another caller's namesake.
+# Marks an object with the start that made it, to tell a repeat of that from another caller's namesake.
 ATTEMPT = "toolcell.dev/attempt"
 MAX_CALL_BYTES = 192 << 10
 
@@ -19,6 +21,8 @@ class Call(TypedDict, total=False):
 
     sandbox: Mapping[str, Any]
     script: str | None
+    command: Sequence[str]
+    working_dir: str
     args: Sequence[str]
     input: Any
     stdin: str
@@ -46,33 +50,62 @@ def merged(shared: Call, own: Call) -> Call:
     return call
 
 
-def execution(tool: str | None, call: Call) -> dict[str, Any]:
+def execution(tool: str | None, call: Call, session: dict[str, Any] | None = None) -> dict[str, Any]:
     """Return the object to create, with its name already chosen."""
     if unknown := call.keys() - Call.__annotations__.keys():
         raise InvalidCall(f"a call has no {min(unknown)!r}; it takes {', '.join(Call.__annotations__)}")
+    if session and "sandbox" in call:
+        raise InvalidCall("a call in a session runs in the session's sandbox, and cannot have its own")
+    if not session and ("command" in call or call.get("working_dir")):
+        raise InvalidCall("only a call in a session can have a command or a working_dir")
     if bool(tool) == ("sandbox" in call):
         raise InvalidCall("a call needs exactly one of a Tool's name and sandbox")
-    try:
+    with encoding("call"):
         spec: dict[str, Any] = {"toolRef": {"name": tool}} if tool else {"sandbox": dict(call["sandbox"])}
         spec["call"] = _spec(call)
         if (ttl := call.get("ttl")) is not None:
-            spec["ttlSecondsAfterFinished"] = -1 if ttl < 0 else _seconds(ttl)
-    except InvalidCall:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InvalidCall(f"the call cannot be encoded: {error}") from error
-
-    attempt = secrets.token_hex(12)
-    annotations = {**call.get("annotations", {}), ATTEMPT: attempt}
-    if call.get("traceparent"):
-        annotations["toolcell.dev/traceparent"] = call["traceparent"]
-    name = call.get("name") or f"{(tool or 'call')[:40].strip('.-')}-{attempt[:12]}"
+            spec["ttlSecondsAfterFinished"] = ttl_seconds(ttl)
+    if session:
+        # With the UID, a later session of the same name cannot take the call.
+        spec["sessionRef"] = {"name": session["metadata"]["name"], "uid": session["metadata"]["uid"]}
     return {
         "apiVersion": "toolcell.dev/v1alpha1",
         "kind": "ToolExecution",
-        "metadata": {"name": name, "labels": dict(call.get("labels", {})), "annotations": annotations},
+        "metadata": metadata(tool or "call", call),
         "spec": spec,
     }
+
+
+def metadata(prefix: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    attempt = secrets.token_hex(12)
+    annotations = {**keywords.get("annotations", {}), ATTEMPT: attempt}
+    if keywords.get("traceparent"):
+        annotations["toolcell.dev/traceparent"] = keywords["traceparent"]
+    name = keywords.get("name") or f"{prefix[:40].strip('.-')}-{attempt[:12]}"
+    return {"name": name, "labels": dict(keywords.get("labels", {})), "annotations": annotations}
+
+
+@contextmanager
+def encoding(what: str) -> Iterator[None]:
+    """Report a keyword of the wrong type as an InvalidCall."""
+    try:
+        yield
+    except InvalidCall:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InvalidCall(f"the {what} cannot be encoded: {error}") from error
+
+
+def environment(env: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "value": _utf8("env", env[name]).decode()} for name in sorted(env)]
+
+
+def whole_seconds(duration: float) -> int:
+    return math.ceil(min(duration, 2**31 - 1))
+
+
+def ttl_seconds(ttl: float) -> int:
+    return -1 if ttl < 0 else whole_seconds(ttl)
 
 
 def _spec(call: Call) -> dict[str, Any]:
@@ -91,19 +124,22 @@ def _spec(call: Call) -> dict[str, Any]:
         for name, content in call.get("files", {}).items()
     }
     texts = {"script": [] if script is None else [script], "stdin": [stdin], "args": args, "env": list(env.values())}
+    texts["command"] = command = _command(call)
     size = sum(len(_utf8(field, text)) for field in texts for text in texts[field]) + sum(map(len, files.values()))
     if size > MAX_CALL_BYTES:
         raise InvalidCall(f"the call has {size} bytes, and its script, args, input, env and files may total 192 KiB")
 
     fields = {
+        "command": command,
+        "workingDir": os.fspath(call.get("working_dir") or ""),
         "stdin": stdin,
         "args": args,
-        "env": [{"name": name, "value": env[name]} for name in sorted(env)],
+        "env": environment(env),
         "files": [{"name": name, "base64": base64.b64encode(files[name]).decode()} for name in sorted(files)],
         "filesFrom": [{"execution": name} for name in call.get("files_from", ())],
-        "timeoutSeconds": _seconds(call.get("timeout", 0)),
-        "startTimeoutSeconds": _seconds(call.get("start_timeout", 0)),
-        "queueTimeoutSeconds": _seconds(call.get("queue_timeout", 0)),
+        "timeoutSeconds": whole_seconds(call.get("timeout", 0)),
+        "startTimeoutSeconds": whole_seconds(call.get("start_timeout", 0)),
+        "queueTimeoutSeconds": whole_seconds(call.get("queue_timeout", 0)),
     }
     spec: dict[str, Any] = {name: value for name, value in fields.items() if value}
     # An empty script is still one. Without it, an interpreter would run its stdin.
@@ -114,12 +150,20 @@ def _spec(call: Call) -> dict[str, Any]:
     return spec
 
 
+def _command(call: Call) -> list[str]:
+    if "command" not in call:
+        return []
+    if isinstance(call["command"], str | bytes):
+        raise InvalidCall("a command must be a list of strings, not one string; for a shell, use ['sh', '-c', line]")
+    if call.get("script") is not None:
+        raise InvalidCall("a call can have a script or a command, but not both")
+    if not (command := list(call["command"])):
+        raise InvalidCall("the command is empty; it needs at least a program")
+    return command
+
+
 def _utf8(field: str, text: str) -> bytes:
     try:
         return text.encode()
     except (AttributeError, UnicodeEncodeError):
-        raise InvalidCall(f"the call's {field} must be UTF-8 text; send other bytes as a file") from None
-
-
-def _seconds(duration: float) -> int:
-    return math.ceil(min(duration, 2**31 - 1))
+        raise InvalidCall(f"the {field} must be UTF-8 text; send other bytes as a file") from None

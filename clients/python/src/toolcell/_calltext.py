@@ -25,7 +25,8 @@ class CallText:
 
     def __init__(self, spec: dict[str, Any]) -> None:
         call = spec.get("call", {})
-        parts = [call.get("script", ""), call.get("stdin", ""), *call.get("args", ())]
+        parts = [call.get("script", ""), call.get("stdin", ""), call.get("workingDir", "")]
+        parts += [*call.get("args", ()), *call.get("command", ())]
         parts += spec.get("sandbox", {}).get("command", ())
         if "input" in call:
             parts.append(json.dumps(call["input"], ensure_ascii=False))

@@ -6,7 +6,7 @@ class ToolcellError(Exception):
 
 
 class InvalidCall(ToolcellError, ValueError):
-    """The call cannot be sent as it is."""
+    """The call, or the session, cannot be sent as it is."""
 
 
 class NotInstalled(ToolcellError):
@@ -14,11 +14,19 @@ class NotInstalled(ToolcellError):
 
 
 class NoManager(ToolcellError):
-    """No manager took the execution up."""
+    """No manager took the execution or the session up."""
 
 
 class Deleted(ToolcellError):
-    """The execution was deleted before it finished."""
+    """The execution was deleted before it finished, or the session was deleted."""
+
+
+class SessionEnded(ToolcellError):
+    """The session could not start or has ended, for this `reason`. A call that meets an ended session is a result."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class Unreachable(ToolcellError):

@@ -72,8 +72,17 @@ class Result:
     @property
     def safe_to_retry(self) -> bool:
         """Whether the execution has finished and its code never ran."""
-        conditions = self.status.get("conditions", ())
-        return self.finished and any(c["type"] == "Started" and c["status"] == "False" for c in conditions)
+        return _advice.never_ran(self.status)
+
+    @property
+    def kernel_restarted(self) -> bool:
+        """Whether the session's variables were lost, during this call or since the cell before. Its files stay."""
+        return bool(self.status.get("kernelRestarted"))
+
+    @property
+    def session_ended(self) -> bool:
+        """Whether the session was absent, had ended, or ended during this call. All of its state is gone."""
+        return bool(self.status.get("sessionEnded"))
 
     @property
     def displays(self) -> list[Display]:
@@ -139,7 +148,7 @@ class Result:
 
         It has no stderr if the receipt says that the run had a Secret. Given the `tool` that was called, it also has
         none from a Function that succeeded. If the receipt is an older manager's and does not say, it then has stderr
-        only if that Tool has no Secret and is of the generation that ran.
+        only if that Tool has no Secret and is of the generation that ran. Paths in its scratchPaths are not scrubbed.
         """
         return view(self.raw, stderr_tail, output_limit, tool.raw if tool else None)
 
@@ -157,6 +166,10 @@ class Tool:
     @property
     def description(self) -> str:
         return str(self.raw["spec"].get("description", ""))
+
+    @property
+    def has_sessions(self) -> bool:
+        return self.raw["spec"].get("sessions") is not None
 
     @property
     def input_schema(self) -> Any:

@@ -23,7 +23,9 @@ _POD_NAME = re.compile(r"\btoolcell-[a-z0-9-]+-[0-9a-f]{12}\b|\b(?P<other>toolce
 
 
 class Scrubber:
-    def __init__(self, execution: dict[str, Any]) -> None:
+    def __init__(self, execution: dict[str, Any], tool: dict[str, Any] | None) -> None:
+        scratch_paths = tool["spec"].get("sandbox", {}).get("scratchPaths", ()) if tool else ()
+        self._scratch_folders = tuple(path + "/" for path in scratch_paths)
         self._call = CallText(execution.get("spec") or {})
         receipt = (execution.get("status") or {}).get("receipt", {})
         self._names = [
@@ -51,7 +53,7 @@ class Scrubber:
 
     def _path(self, match: re.Match[str]) -> str:
         path = clean(match[2])
-        if _SANDBOX_FOLDER.match(path) or self._call.has_path(path):
+        if _SANDBOX_FOLDER.match(path) or (path + "/").startswith(self._scratch_folders) or self._call.has_path(path):
             return match[0]
         return "://<path>" if match[0].startswith(":///") else match[1] + "<path>"
 

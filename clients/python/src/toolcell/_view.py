@@ -45,12 +45,16 @@ class View:
     files_omitted: int = 0
     """How many output files are in neither of those."""
     advice: str = ""
-    """What a model can do about files and displays that were not kept or not listed."""
+    """What a model can do about state that was lost, and about files and displays that were not kept or not listed."""
     displays: list[DisplayView] = field(default_factory=list)
     """What a kernel's cell showed."""
     displays_omitted: int = 0
     error: CellError | None = None
     """The exception that ended a kernel's cell, scrubbed as stderr is."""
+    kernel_restarted: bool = False
+    """Whether a session's variables are gone."""
+    session_ended: bool = False
+    """Whether all of a session's state is gone."""
 
     def __str__(self) -> str:
         cell = {
@@ -66,6 +70,8 @@ class View:
             "exitCode": self.exit_code,
             "message": self.message,
             "deniedHosts": self.denied_hosts,
+            "kernelRestarted": self.kernel_restarted or None,
+            "sessionEnded": self.session_ended or None,
             "files": self.files,
             "filesNotKept": [{"name": name, "size": size} for name, size in self.files_not_kept.items()],
             "filesOmitted": self.files_omitted or None,
@@ -86,15 +92,18 @@ def exact(status: dict[str, Any], stream: str) -> bytes:
 
 
 def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, tool: dict[str, Any] | None) -> View:
-    status, scrubber = execution.get("status") or {}, Scrubber(execution)
+    status, scrubber = execution.get("status") or {}, Scrubber(execution, tool)
     stderr, error = "", cell_error(status)
     if stderr_tail > 0 and not _hides_stderr(status, tool):
         # The view has the traceback already.
         rest = status.get("stderr", "").replace(error.traceback if error else "", "", 1)
         stderr = _tail(scrubber, rest, stderr_tail)
     egress, message = status.get("egress", ()), status.get("message", "")
+    kernel_restarted, session_ended = bool(status.get("kernelRestarted")), bool(status.get("sessionEnded"))
     troubled = (
         status.get("phase") != "Succeeded"
+        or kernel_restarted
+        or session_ended
         or message.startswith(_EXPLAINED_SUCCESS)
         or any(entry["decision"] != "Allowed" for entry in egress)
     )
@@ -116,6 +125,8 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, 
         displays=[_view_display(display, output_limit) for display in displays(status)],
         displays_omitted=status.get("displaysOmitted", 0),
         error=error and _view_error(error, scrubber),
+        kernel_restarted=kernel_restarted,
+        session_ended=session_ended,
     )
 
 

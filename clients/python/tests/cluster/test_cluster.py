@@ -82,4 +82,4 @@ def test_a_missing_tool_and_a_missing_role_are_explained(client):
 def test_the_manuals_examples_run(capsys):
     manual = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})  # noqa: S102
-    assert capsys.readouterr().out == "42\n\n[True, False]\n"
+    assert capsys.readouterr().out == "42\n\n0\n1\n2\n42\nkept\n[True, False]\n[0, 1, 4, 9]\n['11', '12']\n"

@@ -1,83 +1,75 @@
-"""A fake API server on loopback, with a manager whose tool prints its script."""
+"""A fake API server, and both clients for it."""
 
+import asyncio
+import inspect
 import json
+import signal
 import threading
-import uuid
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from fake_server import running_server
 
-from toolcell import Client
-
-
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def answer(self, code, body):
-        # An interrupted client has hung up.
-        with suppress(ConnectionError):
-            self.send_response(code)
-            self.end_headers()
-            self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode() + b"\n")
-
-    def serve(self):
-        server, url = self.server, urlsplit(self.path)
-        query, name = parse_qs(url.query), url.path.rpartition("/")[2]
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        verb = "WATCH" if "watch" in query else self.command
-        server.requests.append((verb, url.path))
-        server.authorization = self.headers["Authorization"]
-        fault = server.faults[verb].pop(0) if server.faults.get(verb) else None
-        if fault == "drop":
-            return None
-        if isinstance(fault, tuple):
-            return self.answer(*fault)
-        if verb == "POST":
-            name = body["metadata"]["name"]
-            if name in server.objects:
-                return self.answer(409, {"reason": "AlreadyExists", "message": "already exists"})
-            body["metadata"] |= {"uid": str(uuid.uuid4()), "resourceVersion": "1"}
-            server.objects[name] = body
-            return None if fault == "lose the answer" else self.answer(201, body)
-        if verb == "WATCH":
-            execution = server.objects[query["fieldSelector"][0].partition("=")[2]]
-            return self.answer(200, {"type": server.manager(execution) or "MODIFIED", "object": execution})
-        if name == "tools":
-            return self.answer(200, {"items": [{"metadata": {"name": "python"}, "spec": {"description": "Runs"}}]})
-        if name not in server.objects:
-            return self.answer(404, {"message": "not found", "details": {"name": name}})
-        if verb == "PATCH":
-            server.objects[name]["spec"] |= body["spec"]
-        return self.answer(200, server.objects.pop(name) if verb == "DELETE" else server.objects[name])
-
-    do_GET = do_POST = do_PATCH = do_DELETE = serve
+from toolcell import AsyncClient, AsyncSession, Client
 
 
-def echo(execution):
-    execution["status"] = {"phase": "Succeeded", "stdout": execution["spec"]["call"].get("script", "")}
+class Awaited:
+    """Gives an AsyncClient the form of a Client, so that one test serves both. Ctrl-C cancels the task."""
+
+    def __init__(self, target, runner):
+        vars(self).update(target=target, runner=runner)
+
+    def __getattr__(self, name):
+        value = getattr(self.target, name)
+        return (lambda *args, **keywords: self.wait_for(value(*args, **keywords))) if callable(value) else value
+
+    def __setattr__(self, name, value):
+        setattr(self.target, name, value)
+
+    def __enter__(self):
+        return self.wait_for(self.target.__aenter__())
+
+    def __exit__(self, *error):
+        return self.wait_for(self.target.__aexit__(*error))
+
+    def wait_for(self, awaitable):
+        async def wait():
+            return await awaitable
+
+        assert inspect.isawaitable(awaitable)
+        value = self.runner.run(wait())
+        return Awaited(value, self.runner) if isinstance(value, AsyncClient | AsyncSession) else value
 
 
 @pytest.fixture
-def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as fake:
-        fake.objects, fake.faults, fake.requests, fake.manager = {}, {}, [], echo
-        threading.Thread(target=fake.serve_forever, args=(0.01,), daemon=True).start()
+def server(tmp_path, monkeypatch):
+    with running_server() as fake:
+        config = {
+            "current-context": "fake",
+            "contexts": [{"name": "fake", "context": {"cluster": "fake", "namespace": "team"}}],
+            "clusters": [{"name": "fake", "cluster": {"server": f"http://127.0.0.1:{fake.server_port}"}}],
+            "users": [],
+        }
+        (tmp_path / "kubeconfig").write_text(json.dumps(config))
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
         yield fake
-        fake.shutdown()
+
+
+@pytest.fixture(params=["Client", "AsyncClient"])
+def new_client(request):
+    with asyncio.Runner() as runner:
+        yield Client if request.param == "Client" else lambda **options: Awaited(AsyncClient(**options), runner)
 
 
 @pytest.fixture
-def client(server, tmp_path, monkeypatch):
-    config = {
-        "current-context": "fake",
-        "contexts": [{"name": "fake", "context": {"cluster": "fake", "namespace": "team"}}],
-        "clusters": [{"name": "fake", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
-        "users": [],
-    }
-    (tmp_path / "kubeconfig").write_text(json.dumps(config))
-    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
-    with Client() as opened:
+def client(server, new_client):
+    with new_client() as opened:
         yield opened
+
+
+@pytest.fixture
+def interrupt():
+    """A function that presses Ctrl-C."""
+    # A shell starts background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    signal.signal(signal.SIGINT, before)

@@ -1,10 +1,9 @@
 import json
-import signal
 import threading
 
 import pytest
 
-from toolcell import APIError, Client, Deleted, Forbidden, InvalidCall, NoManager, NotInstalled, Result, ToolcellError
+from toolcell import APIError, Deleted, Forbidden, InvalidCall, NoManager, NotInstalled, Result, ToolcellError
 
 
 def cancelled(server):
@@ -41,6 +40,8 @@ def test_a_call_is_sent_exactly(client):
         {"script": "\udcff"},
         {"args": "-v"},
         {"scrip": ""},
+        {"command": ["ls"]},
+        {"working_dir": "repo"},
         {"files": {"a": bytes(200_000)}},
     ],
 )
@@ -106,19 +107,19 @@ def test_without_a_manager_the_call_is_cancelled(client, server):
     assert cancelled(server) == [True]
 
 
-def test_a_missing_kubeconfig_names_the_remedy(tmp_path):
+def test_a_missing_kubeconfig_names_the_remedy(new_client, tmp_path):
     with pytest.raises(ToolcellError, match="set KUBECONFIG"):
-        Client(kubeconfig=tmp_path / "missing")
+        new_client(kubeconfig=tmp_path / "missing").tools()
 
 
-def test_a_named_context_needs_no_current_one_and_sends_its_token(server, tmp_path):
+def test_a_named_context_needs_no_current_one_and_sends_its_token(new_client, server, tmp_path):
     config = {
         "contexts": [{"name": "named", "context": {"cluster": "fake", "user": "agent", "namespace": "other"}}],
         "clusters": [{"name": "fake", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
         "users": [{"name": "agent", "user": {"token": "secret"}}],
     }
     (tmp_path / "kubeconfig").write_text(json.dumps(config))
-    with Client(kubeconfig=tmp_path / "kubeconfig", context="named") as client:
+    with new_client(kubeconfig=tmp_path / "kubeconfig", context="named") as client:
         assert client.namespace == "other"
         assert client.tools()
     assert server.authorization == "Bearer secret"
@@ -164,22 +165,18 @@ def test_map_is_bounded_and_keeps_order_around_a_failure(client, server):
 
 
 @pytest.mark.parametrize("running", [1, 3])
-def test_an_interrupt_cancels_what_runs_and_starts_no_more(client, server, running):
-    release = threading.Event()
-    together = threading.Barrier(running, lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
-
-    def manager(execution):
-        together.wait(30)
-        release.wait(30)
-        execution["status"] = {"phase": "Failed"}
-
-    server.manager = manager
-    # A shell starts background jobs with SIGINT ignored.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+def test_an_interrupt_cancels_what_runs_and_starts_no_more(client, server, interrupt, running):
+    together = threading.Barrier(running, interrupt)
+    server.manager = lambda execution: server.hold(together.wait(30))
     with pytest.raises(KeyboardInterrupt):
         client.run("python") if running == 1 else client.map("python", [{}] * 9, concurrency=running)
-    release.set()
     assert cancelled(server) == [True] * running
+
+
+def test_a_result_can_be_as_large_as_the_api_allows(client, server):
+    server.manager = lambda execution: execution.update(status={"phase": "Succeeded", "stdout": "x" * 1_400_000})
+    assert len(client.run("python").stdout) == 1_400_000
+    assert [verb for verb, _ in server.requests] == ["POST", "WATCH"]
 
 
 def test_a_file_that_was_not_kept_is_not_an_empty_one():

@@ -1,25 +1,17 @@
 """Which way a request takes. The proxy is a second fake API server, and answers for itself."""
 
-import threading
-from http.server import ThreadingHTTPServer
-
 import pytest
-from conftest import Handler
-
-from toolcell import Client
+from fake_server import running_server
 
 
 @pytest.fixture
-def proxy(client, monkeypatch):
+def proxy(monkeypatch):
     for name in ("http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as fake:
-        fake.faults, fake.requests = {}, []
-        threading.Thread(target=fake.serve_forever, args=(0.01,), daemon=True).start()
+    with running_server() as fake:
         monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{fake.server_port}")
         yield fake
-        fake.shutdown()
 
 
 @pytest.mark.parametrize(
@@ -33,9 +25,9 @@ def proxy(client, monkeypatch):
         ({"no_proxy": "127.0.0.1", "NO_PROXY": "other.test"}, True),
     ],
 )
-def test_no_proxy_decides_the_way(variables, direct, server, proxy, monkeypatch):
+def test_no_proxy_decides_the_way(variables, direct, new_client, server, proxy, monkeypatch):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    with Client() as client:
+    with new_client() as client:
         client.tools()
     assert (len(server.requests), len(proxy.requests)) == ((1, 0) if direct else (0, 1))

@@ -1,0 +1,43 @@
+"""What Client and AsyncClient are made of."""
+
+from ._api import API
+from ._executions import Executions
+from ._result import Tool
+from ._runtime import Runtime
+from ._sessions import Sessions
+
+
+class BaseClient:
+    def __init__(self, runtime: Runtime, manager_timeout: float, retry_timeout: float) -> None:
+        self._api = API(runtime, manager_timeout, retry_timeout)
+        self._executions = Executions(self._api)
+        self._sessions = Sessions(self._api, self._executions)
+
+    @property
+    def namespace(self) -> str:
+        return self._api.runtime.cluster.namespace
+
+    @property
+    def manager_timeout(self) -> float:
+        """The seconds to wait for a manager to take an execution or a session up."""
+        return self._api.manager_timeout
+
+    @manager_timeout.setter
+    def manager_timeout(self, seconds: float) -> None:
+        self._api.manager_timeout = seconds
+
+    @property
+    def retry_timeout(self) -> float:
+        """The seconds for which a failed request is repeated."""
+        return self._api.retry_timeout
+
+    @retry_timeout.setter
+    def retry_timeout(self, seconds: float) -> None:
+        self._api.retry_timeout = seconds
+
+    async def _tools(self) -> list[Tool]:
+        return [Tool(item) for item in await self._api.items("tools")]
+
+    async def _close(self) -> None:
+        self._executions.close_watches()
+        await self._api.runtime.close()
