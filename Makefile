@@ -157,7 +157,7 @@ test-nodes: vm-up ## Run the tests that need a second node, cgroup v2 or gVisor
 	@$(CLUSTER) vm down
 
 .PHONY: bench
-bench: vm-down up ## Measure the latency and throughput of calls, beside a bare Pod and with a kernel
+bench: vm-down up ## Measure the latency and throughput of calls, beside a bare Pod, with a kernel and in sessions
 	$(ON_CLUSTER) go test -run='^$$' -bench=Calls -benchtime=1x -timeout=45m ./test/bench $(TESTFLAGS)
 
 .PHONY: bench-scale
@@ -202,7 +202,7 @@ lint: linters ## Check the Go and Python code, and the workflows
 	$(COMPILE) go vet ./...
 	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
-	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python
+	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python examples/data-analysis examples/coding-agent
 	$(LINTERS)/bin/actionlint
 
 .PHONY: check-api

@@ -127,11 +127,7 @@ type samples []sample
 func measure(b *testing.B, call subject, n int, before func()) (taken samples) {
 	for range n + 1 {
 		before()
-		got, err := call(b.Context())
-		if err != nil {
-			b.Fatal(err)
-		}
-		taken = append(taken, got)
+		taken = append(taken, must(b, call))
 	}
 	return taken[1:]
 }

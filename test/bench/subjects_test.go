@@ -89,10 +89,12 @@ func (s stage) call(tool string, wanted v1alpha1.Start) subject {
 }
 
 func (s stage) callWith(tool string, call v1alpha1.Call, wanted v1alpha1.Start, isRight func(*v1alpha1.ToolExecutionStatus) bool) subject {
+	return s.execute(v1alpha1.ToolExecutionSpec{ToolRef: &v1alpha1.ToolReference{Name: tool}, Call: call}, wanted, isRight)
+}
+
+func (s stage) execute(spec v1alpha1.ToolExecutionSpec, wanted v1alpha1.Start, isRight func(*v1alpha1.ToolExecutionStatus) bool) subject {
 	return func(ctx context.Context) (got sample, _ error) {
-		execution := &v1alpha1.ToolExecution{Spec: v1alpha1.ToolExecutionSpec{
-			ToolRef: &v1alpha1.ToolReference{Name: tool}, Call: call,
-		}}
+		execution := &v1alpha1.ToolExecution{Spec: *spec.DeepCopy()}
 		var status v1alpha1.ToolExecutionStatus
 		began := time.Now()
 		created, err := follow(ctx, s, execution, &v1alpha1.ToolExecutionList{}, func(e *v1alpha1.ToolExecution) bool {

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-// The cases are pytest's. This gives them a namespace and an agent's rights, and runs the controls that need more.
+// The cases are pytest's. This gives them namespaces and an agent's rights, and runs the controls that need more.
 func TestPythonClient(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
@@ -18,6 +19,11 @@ func TestPythonClient(t *testing.T) {
 	tool.Name = "python"
 	ns.CreateTool(t, tool)
 	ns.Kubectl(t, "apply", "-f", samples+"notebook.yaml")
+	oneSession := harness.NewNamespace(t)
+	withSessions := harness.PythonTool()
+	withSessions.Name, withSessions.Spec.Sessions = "python", &v1alpha1.Sessions{}
+	oneSession.CreateTool(t, withSessions)
+	oneSession.Policy(t, v1alpha1.ToolPolicySpec{MaxSessions: new(int32(1))})
 	neighbour := ns.Neighbour(t)
 	privilege := "import os\nos.setuid(0)\nprint('root')"
 	network := fmt.Sprintf("import sys, urllib.request\nprint(urllib.request.urlopen('http://%s' + sys.argv[1]).read().decode(), end='')", neighbour.Address)
@@ -26,6 +32,7 @@ func TestPythonClient(t *testing.T) {
 	pytest.Dir = "../../clients/python"
 	pytest.Env = append(os.Environ(),
 		"KUBECONFIG="+ns.Agent(t).Kubeconfig, "ROLELESS_KUBECONFIG="+ns.Account(t).Kubeconfig,
+		"ONE_SESSION_KUBECONFIG="+oneSession.Agent(t).Kubeconfig,
 		"PYTHON_IMAGE="+harness.PythonImage, "PRIVILEGE_SCRIPT="+privilege, "NETWORK_SCRIPT="+network)
 	output, err := pytest.CombinedOutput()
 	t.Logf("%s", output)

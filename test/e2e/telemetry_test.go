@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -132,6 +133,9 @@ func TestMetricsCountWhatRan(t *testing.T) {
 	failure := ns.Run(t, harness.Call(tool).Script("exit 3"))
 	harness.Expect(t, failure).ExitCode(3)
 	harness.Expect(t, ns.Wait(t, fetch)).Completed().Stdout(page + "403\n")
+	session := ns.OpenSession(t, ns.CreateTool(t, harness.ShellTool().Sessions()), v1alpha1.KeepNothing)
+	ns.Expect(t, session.Script("true")).Completed()
+	session.Close(t)
 	held := ns.Hold(t, harness.Shell(harness.ShellHold))
 	after := scrape(t, ns, token, slices.Concat(managers, replicaURLs(t, "toolcell-egress-proxy", "http", "9090"))...)
 	held.Release(t)
@@ -149,6 +153,8 @@ func TestMetricsCountWhatRan(t *testing.T) {
 			`toolcell_stage_seconds_count{stage="queue",start="Cold"}`,
 			`toolcell_stage_seconds_sum{stage="start",start="Cold"}`,
 			`toolcell_stage_seconds_sum{stage="run",start="Warm"}`,
+			`toolcell_stage_seconds_count{stage="run",start="Session"}`,
+			`toolcell_sessions_total{reason="Closed"}`,
 			`toolcell_pool_claims_total{result="hit"}`,
 			`toolcell_egress_requests_total{decision="Allowed"}`,
 			`toolcell_egress_requests_total{decision="Denied"}`,

@@ -39,14 +39,17 @@ func TestVerify(t *testing.T) {
 		}
 	})
 
-	t.Run("an agent verifies a kernel, by calling it", func(t *testing.T) {
+	t.Run("an agent verifies a kernel and its sessions, by calling it", func(t *testing.T) {
 		t.Parallel()
 		ns := harness.NewNamespace(t, restricted)
 		tool := harness.PythonTool().Kernel("json")
-		tool.Spec.Sandbox.Network = &v1alpha1.Network{}
-		name := ns.CreateTool(t, tool)
+		tool.Spec.Sandbox.Network, tool.Spec.Sandbox.ScratchPaths = &v1alpha1.Network{}, []string{"/home/user"}
+		name := frontsTool(t, ns, tool)
 		table, _ := pluginUser{ns.Agent(t)}.run(t, 0, "verify", name)
-		expectVerdicts(t, table, "PASS", "the canary is blocked")
+		expectVerdicts(t, table, "PASS", "the canary is blocked", "left files in 4 folders and a process")
+		if rows := regexp.MustCompile(`(?m)^\S+ +session-\w+ +PASS `).FindAllString(table, -1); len(rows) != 6 {
+			t.Errorf("want six checks in sessions that pass\n%s", table)
+		}
 		if called := ns.Kubectl(t, "get", "toolexecutions", "-o", "jsonpath={..toolRef.name}"); strings.Count(called, name) < 5 {
 			t.Errorf("the probes called %q, and not the kernel", called)
 		}

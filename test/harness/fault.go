@@ -20,12 +20,22 @@ const LeaseName = "toolcell-manager"
 // StartOnNode starts a Pod as root among the processes of the cluster's only node, and returns its name.
 func (ns *Namespace) StartOnNode(t testing.TB, pod *corev1.Pod) string {
 	t.Helper()
+	return ns.startOn(t, onlyNode(t), pod)
+}
+
+func onlyNode(t testing.TB) string {
+	t.Helper()
 	var nodes corev1.NodeList
 	if err := Client(t).List(t.Context(), &nodes); err != nil || len(nodes.Items) != 1 {
 		t.Fatalf("want a cluster of one node, found %d (error: %v)", len(nodes.Items), err)
 	}
+	return nodes.Items[0].Name
+}
+
+func (ns *Namespace) startOn(t testing.TB, node string, pod *corev1.Pod) string {
+	t.Helper()
 	pod = pod.DeepCopy()
-	placeOnNode(pod, nodes.Items[0].Name)
+	placeOnNode(pod, node)
 	pod.Spec.ActiveDeadlineSeconds = new(int64(3600))
 	return ns.startPod(t, pod, func(s corev1.ContainerStatus) bool { return s.State.Running != nil }).Name
 }
@@ -39,8 +49,14 @@ type Faults struct {
 // Faults starts the Pod from which signals are sent. The test ends only once the manager has recovered.
 func (ns *Namespace) Faults(t testing.TB) *Faults {
 	t.Helper()
+	return ns.FaultsOn(t, onlyNode(t))
+}
+
+// FaultsOn is Faults for one node of several.
+func (ns *Namespace) FaultsOn(t testing.TB, node string) *Faults {
+	t.Helper()
 	t.Cleanup(func() { awaitManagers(t) })
-	return &Faults{ns: ns, pod: ns.StartOnNode(t, BarePod(BusyboxImage, "sleep", "3600"))}
+	return &Faults{ns: ns, pod: ns.startOn(t, node, BarePod(BusyboxImage, "sleep", "3600"))}
 }
 
 // Restart kills a program of the node, such as kubelet or kube-apiserver, and returns once another has taken its place.

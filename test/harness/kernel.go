@@ -15,12 +15,17 @@ import (
 // warm Pods. For a shell script, the kernel's own process becomes the shell.
 func (ns *Namespace) InKernel(t testing.TB, b *Builder, warm int32) *Builder {
 	t.Helper()
+	b = asCell(b)
+	return ns.callThrough(t, interpreter(b).Kernel().Warm(warm), b)
+}
+
+func asCell(b *Builder) *Builder {
 	b = &Builder{*b.DeepCopy()}
 	if sandbox := b.Spec.Sandbox; sandbox.Image == BusyboxImage {
 		sandbox.Image, sandbox.Command = PythonImage, []string{"python3"}
 		b.File("cell.sh", *b.Spec.Call.Script).Script("import os, sys; os.execvp('sh', ['sh', 'cell.sh', *sys.argv[1:]])")
 	}
-	return ns.callThrough(t, interpreter(b).Kernel().Warm(warm), b)
+	return b
 }
 
 // kernel is cold or warm for a call in a kernel.

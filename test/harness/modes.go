@@ -19,15 +19,17 @@ type mode struct {
 type Check func(func(*testing.T, *v1alpha1.ToolExecution))
 
 // InEveryMode makes an inline call cold and warm, each without a network and with one that allows no host, and then
-// twice in a kernel. In the VM it makes only the cold ones.
+// twice in a kernel and in each kind of session. In the VM it makes only the cold ones, and one in a session.
 func (ns *Namespace) InEveryMode(t *testing.T, b *Builder) Check {
 	t.Helper()
 	networked := (&Builder{*b.DeepCopy()}).Allow()
 	const denied, verified, inKernel = v1alpha1.IsolationSocketsDenied, v1alpha1.IsolationPolicyVerified, " in a kernel"
 	modes := []mode{{denied, "", ns.cold(t, b)}, {verified, "", ns.cold(t, networked)}, {denied, inKernel, ns.kernel(t, b, v1alpha1.StartCold)}}
+	modes = append(modes, mode{denied, "", ns.inSession(t, b, v1alpha1.KeepEverything)})
 	if !OnVM() {
 		modes = append(modes, mode{denied, "", ns.warm(t, b)}, mode{verified, "", ns.warm(t, networked)},
-			mode{verified, inKernel, ns.kernel(t, networked, v1alpha1.StartWarm)})
+			mode{verified, inKernel, ns.kernel(t, networked, v1alpha1.StartWarm)},
+			mode{verified, inKernel, ns.inSession(t, networked, v1alpha1.KeepNothing)})
 	}
 	return checkModes(t, modes...)
 }

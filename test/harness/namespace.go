@@ -52,7 +52,7 @@ func NewNamespace(t testing.TB, labels ...map[string]string) *Namespace {
 	return ns
 }
 
-// nothingLeft allows only the Pods of unfinished executions, and the warm Pods that a Tool owns.
+// nothingLeft allows only the Pods of unfinished executions and sessions, and the warm Pods that a Tool owns.
 func (ns *Namespace) nothingLeft(c client.Client) error {
 	ctx := context.Background() // The test's own has ended.
 	var pods corev1.PodList
@@ -62,8 +62,10 @@ func (ns *Namespace) nothingLeft(c client.Client) error {
 	for _, pod := range pods.Items {
 		if owner := metav1.GetControllerOf(&pod); owner != nil {
 			var execution v1alpha1.ToolExecution
-			err := c.Get(ctx, client.ObjectKey{Namespace: ns.Name, Name: owner.Name}, &execution)
-			if owner.Kind == "Tool" || (err == nil && execution.UID == owner.UID && !execution.Status.Finished()) {
+			var session v1alpha1.ToolSession
+			key := client.ObjectKey{Namespace: ns.Name, Name: owner.Name}
+			if owner.Kind == "Tool" || (c.Get(ctx, key, &execution) == nil && execution.UID == owner.UID && !execution.Status.Finished()) ||
+				(c.Get(ctx, key, &session) == nil && session.UID == owner.UID && !session.Status.Finished()) {
 				continue
 			}
 		}

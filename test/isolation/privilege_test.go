@@ -71,6 +71,12 @@ func TestAgentCanCallToolsAndNothingElse(t *testing.T) {
 	harness.Expect(t, ns.Wait(t, "slow")).Failed(v1alpha1.ReasonCancelled)
 	admitted(t, agent.Client.Delete(ctx, slow))
 
+	session := &v1alpha1.ToolSession{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: "chat"}, Spec: v1alpha1.ToolSessionSpec{ToolRef: v1alpha1.ToolReference{Name: "shell"}},
+	}
+	admitted(t, agent.Client.Create(ctx, session))
+	admitted(t, agent.Client.Patch(ctx, session, merge(`{"spec":{"close":true}}`)))
+
 	other := harness.NewNamespace(t)
 	for name, request := range map[string]func(client.Client) error{
 		"it cannot create a Tool": func(c client.Client) error { return c.Create(ctx, shellTool(ns, "mine")) },
@@ -80,6 +86,9 @@ func TestAgentCanCallToolsAndNothingElse(t *testing.T) {
 		"it cannot delete a Tool": func(c client.Client) error { return c.Delete(ctx, shellTool(ns, "shell")) },
 		"it cannot write a status": func(c client.Client) error {
 			return c.Status().Patch(ctx, shellCall(ns, "answer", ""), merge(`{"status":{"stdout":"43"}}`))
+		},
+		"it cannot write a session's status, which holds its terms": func(c client.Client) error {
+			return c.Status().Patch(ctx, session.DeepCopy(), merge(`{"status":{"terms":"{}"}}`))
 		},
 		"it cannot create a Pod": func(c client.Client) error {
 			pod := harness.BarePod(harness.BusyboxImage, "true")
@@ -106,6 +115,7 @@ func TestViewerOnlyReads(t *testing.T) {
 	viewer := ns.Account(t, "toolcell-viewer").Client
 	admitted(t, viewer.List(ctx, &v1alpha1.ToolList{}, client.InNamespace(ns.Name)))
 	admitted(t, viewer.List(ctx, &v1alpha1.ToolExecutionList{}, client.InNamespace(ns.Name)))
+	admitted(t, viewer.List(ctx, &v1alpha1.ToolSessionList{}, client.InNamespace(ns.Name)))
 	forbidden(t, viewer.Create(ctx, shellTool(ns, "shell")), byRBAC)
 	forbidden(t, viewer.Create(ctx, shellCall(ns, "call", "true")), byRBAC)
 	admitted(t, ns.Agent(t).Client.Create(ctx, shellCall(ns, "call", "true"), client.DryRunAll))

@@ -65,7 +65,11 @@ func TestToolNeitherStopsTheRunnerNorSpeaksForIt(t *testing.T) {
 	}
 	// The exit code can reach the status only through a runner that is still alive, and that was not taken for ended.
 	ns.InEveryModeOrOnceInVM(t, harness.Shell("cat; "+signalAll+"; exit 7").Stdin(forged.String()))(func(t *testing.T, execution *v1alpha1.ToolExecution) {
-		harness.Expect(t, execution).Failed(v1alpha1.ReasonNonZeroExit).ExitCode(7).Stdout(forged.String() + "survived\n").Stderr("")
+		refusals := ""
+		if execution.Status.Receipt.Start == v1alpha1.StartSession {
+			refusals = strings.Repeat("sh: can't kill pid 1: Operation not permitted\n", 4) // One for each signal that stops a process.
+		}
+		harness.Expect(t, execution).Failed(v1alpha1.ReasonNonZeroExit).ExitCode(7).Stdout(forged.String() + "survived\n").Stderr(refusals)
 	})
 
 	// The control's PID 1 has a handler that ends it, as the runtimes of Python and Go install.

@@ -119,6 +119,29 @@ func TestToolGetsAllOfItsProcessLimit(t *testing.T) {
 	})
 }
 
+// Only in a session that keeps nothing is there room for one more, which is the parent of the cells.
+func TestAKernelForSessionsGivesEachKindOfCallTheSameProcessLimit(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	tool := harness.PythonTool().Kernel().Sessions()
+	tool.Spec.Sandbox.Limits = &v1alpha1.Limits{Processes: new(int32(4))}
+	name := ns.CreateTool(t, tool)
+	checkLimit := func(call *harness.Builder) {
+		t.Helper()
+		ns.Expect(t, call).Completed().Stdout(threadRefused + "4\n")
+	}
+	checkLimit(harness.Call(name).Script(startThreads).Args("200"))
+
+	nothing := ns.OpenSession(t, name, v1alpha1.KeepNothing)
+	checkLimit(nothing.Script(startThreads).Args("200"))
+	checkLimit(nothing.Command("python3", "-c", startThreads, "200"))
+	ns.Run(t, nothing.Script("import os; os.kill(os.getppid(), 9)"))
+	checkLimit(nothing.Script(startThreads).Args("200"))
+	nothing.Close(t)
+
+	checkLimit(ns.OpenSession(t, name, v1alpha1.KeepEverything).Script(startThreads).Args("200"))
+}
+
 // The kernel's count of the times that it held the tool back shows the limit, however busy the node is.
 func TestCPUIsLimited(t *testing.T) {
 	t.Parallel()

@@ -1,14 +1,23 @@
 // Usage: node client.js PLUGIN SCENARIO. It exits with 0 if the official client got what it should.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 
 const [command, scenario] = process.argv.slice(2);
 const client = new Client({ name: "test", version: "1" });
-const transport = new StdioClientTransport({ command, args: ["mcp", "--stderr-tail=2000"], env: { KUBECONFIG: process.env.KUBECONFIG } });
+const flags = scenario === "killed" ? ["--session-lease=8s"] : [];
+const transport = new StdioClientTransport({ command, args: ["mcp", "--stderr-tail=2000", ...flags], env: { KUBECONFIG: process.env.KUBECONFIG } });
 await client.connect(transport);
 const call = (name, args, signal) => client.callTool({ name, arguments: args }, undefined, { signal, timeout: 180_000 });
+const text = (answer) => answer.content.map((part) => part.text ?? part.resource?.text ?? "").join("");
+// The scenarios of sessions have one Tool, with a kernel.
+const onlyTool = async () => (await client.listTools()).tools[0];
+const cell = async (script, files) => text(await call((await onlyTool()).name, { script, files }));
+const plugin = (...args) => execFileSync(command, args, { encoding: "utf8" });
+const sessions = () => JSON.parse(plugin("session", "list", "-o", "json")).items;
 
 if (scenario === "calls") {
   const { tools } = await client.listTools();
@@ -39,7 +48,6 @@ if (scenario === "calls") {
   assert.deepEqual(tools[0].inputSchema, { type: "object", properties: {} });
 
   const python = (script) => call("python", { script, args: null });
-  const text = (answer) => answer.content.map((part) => part.text ?? part.resource?.text ?? "").join("");
   const [listed, own, nothing, large, many, mistake] = await Promise.all([
     call("py_3", {}),
     call("py.3", {}),
@@ -68,7 +76,28 @@ if (scenario === "calls") {
   const mistake = await call("notebook", { script: "import pandas as pd\npd.DataFrame()['a']" });
   const { error, stderr } = JSON.parse(mistake.content[0].text);
   assert.deepEqual([mistake.isError, error.name, error.value, stderr], [true, "KeyError", "'a'", undefined]);
-  assert.match(error.traceback, /"\/work\/main.py", line 2.*File "<path>"/s);
+  assert.match(error.traceback, /"<cell 2>", line 2.*File "<path>"/s);
+} else if (scenario === "state") {
+  assert.match((await onlyTool()).description, /variables, imports, files and background processes stay/);
+  await Promise.all([cell("a = 6"), cell("b = 7", [{ name: "note", text: "kept" }])]);
+  assert.equal(await cell("print(a * b, open('note').read())"), "42 kept\n");
+  assert.match(await cell("import os; os._exit(1)"), /"kernelRestarted":true.*variables and imports are gone/);
+  assert.equal(await cell("print('a' in dir(), open('note').read())"), "False kept\n");
+  const [session, ...others] = sessions().filter((s) => s.status.phase === "Ready");
+  assert.deepEqual(others, []);
+  plugin("session", "close", session.metadata.name);
+  while (sessions().some((s) => s.status.phase === "Ready")) await setTimeout(100);
+  assert.match(await cell("import os; print(os.path.exists('note'))"), /^State was lost: the earlier session ended \(Closed\).*new, empty session\.False\n$/);
+  assert.equal(await cell("6 * 7"), "42");
+} else if (scenario === "killed") {
+  await cell("x = 42");
+  const firstExpiry = Date.parse(sessions()[0].status.startTime) + 9000;
+  while (Date.now() < firstExpiry) await setTimeout(100);
+  assert.equal(await cell("x"), "42");
+  process.kill(transport.pid, "SIGKILL");
+} else if (scenario === "refused") {
+  assert.match(await cell("6 * 7"), /^State is not kept: sessions are not allowed here.*42$/);
+  assert.match((await onlyTool()).description, /no variable, file or process stays/);
 } else {
   // The test writes a line once the Pod runs, and closes stdin once the execution has ended.
   const abort = new AbortController();

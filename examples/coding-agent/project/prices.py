@@ -1,0 +1,2 @@
+def discounted(price: int, percent: int) -> int:
+    return price * percent // 100
