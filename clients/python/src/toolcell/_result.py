@@ -8,37 +8,18 @@ from . import _advice
 from ._cell import CellError, Display, cell_error, displays
 from ._errors import ToolcellError
 from ._files import OutputFile, output_file, output_files
+from ._status import HasStatus
 from ._view import View, exact, view
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class Result(HasStatus):
     """An execution. `raw` is the whole object, as the API server sent it."""
 
     raw: dict[str, Any]
 
     def __repr__(self) -> str:
         return f"Result(name={self.name!r}, reason={self.reason!r}, exit_code={self.exit_code})"
-
-    @property
-    def name(self) -> str:
-        return str(self.raw["metadata"]["name"])
-
-    @property
-    def status(self) -> dict[str, Any]:
-        return self.raw.get("status") or {}
-
-    @property
-    def phase(self) -> str:
-        return str(self.status.get("phase", ""))
-
-    @property
-    def reason(self) -> str:
-        return str(self.status.get("reason", ""))
-
-    @property
-    def message(self) -> str:
-        return str(self.status.get("message", ""))
 
     @property
     def exit_code(self) -> int | None:

@@ -4,20 +4,20 @@ from datetime import datetime
 from typing import Any
 
 from ._errors import SessionEnded
+from ._status import HasStatus
 
 
-class SessionState:
-    """A session as it was last read. `raw` is the whole object. A call does not read it again."""
+class SessionState(HasStatus):
+    """A session as it was last read. `raw` is the whole object. A call does not read it again.
+
+    Its `phase` is Pending, Ready or Ended.
+    """
 
     def __init__(self, raw: dict[str, Any]) -> None:
         self.raw = raw
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r}, tool={self.tool!r}, phase={self.phase!r})"
-
-    @property
-    def name(self) -> str:
-        return str(self.raw["metadata"]["name"])
 
     @property
     def uid(self) -> str:
@@ -30,23 +30,6 @@ class SessionState:
     @property
     def keep(self) -> str:
         return str(self.raw["spec"].get("keep", "Everything"))
-
-    @property
-    def status(self) -> dict[str, Any]:
-        return self.raw.get("status") or {}
-
-    @property
-    def phase(self) -> str:
-        """Pending, Ready or Ended. It is empty until a manager has seen the session."""
-        return str(self.status.get("phase", ""))
-
-    @property
-    def reason(self) -> str:
-        return str(self.status.get("reason", ""))
-
-    @property
-    def message(self) -> str:
-        return str(self.status.get("message", ""))
 
     @property
     def ended(self) -> bool:
