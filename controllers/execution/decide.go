@@ -103,9 +103,6 @@ func takeTurn(s snapshot) action {
 }
 
 func expireAfterTTL(s snapshot) action {
-	expiry := s.Expiry(s.execution.Spec.TTLSecondsAfterFinished, s.status().CompletionTime)
-	if !expiry.IsZero() && s.Reached(expiry) {
-		return release{expired: true}
-	}
-	return release{until: expiry}
+	until, expired := s.Expiry(s.execution.Spec.TTLSecondsAfterFinished, s.status().CompletionTime)
+	return release{until: until, expired: expired}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/binding"
+	"github.com/toolcell/toolcell/internal/manager/plan"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/internal/manager/rules"
 	"github.com/toolcell/toolcell/internal/manager/start"
@@ -61,7 +62,7 @@ func (r *Reconciler) Saw(ctx context.Context, before, after client.Object) {
 		}
 	case *v1alpha1.ToolSession:
 		if old, _ := before.(*v1alpha1.ToolSession); old == nil || after == nil || old.UID != object.UID ||
-			old.Status.Phase != object.Status.Phase || isClosing(old) != isClosing(object) {
+			old.Status.Phase != object.Status.Phase || plan.IsClosing(old) != plan.IsClosing(object) {
 			r.wakeDependents(ctx, object.Namespace, onSession(object.Name))
 		}
 	case *corev1.Pod:

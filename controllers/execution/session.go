@@ -30,10 +30,6 @@ func sessionOf(execution *v1alpha1.ToolExecution) string {
 	return ""
 }
 
-func isClosing(session *v1alpha1.ToolSession) bool {
-	return session.Spec.Close || session.DeletionTimestamp != nil
-}
-
 // findSession returns nil for a call that names no session, or one that is absent or has been replaced by a namesake.
 func findSession(ctx context.Context, reader client.Reader, execution *v1alpha1.ToolExecution) (*v1alpha1.ToolSession, error) {
 	if execution.Spec.SessionRef == nil {
@@ -66,7 +62,7 @@ func planInSession(s *snapshot, policies plan.Policies) error {
 		s.Refusal = plan.Fail(v1alpha1.ReasonInvalidInput, "spec.toolRef: session %q is of Tool %q; name that one", name, session.Spec.ToolRef.Name)
 	case session.Status.Finished():
 		s.Refusal = result.CallAfterEnd(name, plan.Failure{Reason: session.Status.Reason, Message: session.Status.Message})
-	case isClosing(session):
+	case plan.IsClosing(session):
 		s.Refusal = result.CallAfterEnd(name, *result.SessionClosed())
 	case session.Status.Phase == v1alpha1.SessionReady:
 		terms, err := plan.FromTerms(session.Status.Terms)

@@ -71,9 +71,6 @@ func letGo(s snapshot) action {
 		closing := link.JobWant{ID: s.JobID(), Cancel: true, Why: wire.Stop{Cause: wire.Closed}}
 		return wait{status: status, want: &link.Want{Instance: status.Receipt.RunnerInstance, Job: closing}, until: status.CompletionTime.Add(callsGrace)}
 	}
-	expiry := s.Expiry(s.session.Spec.TTLSecondsAfterFinished, status.CompletionTime)
-	if !expiry.IsZero() && s.Reached(expiry) {
-		return release{expired: true}
-	}
-	return release{until: expiry}
+	until, expired := s.Expiry(s.session.Spec.TTLSecondsAfterFinished, status.CompletionTime)
+	return release{until: until, expired: expired}
 }

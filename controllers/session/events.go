@@ -3,8 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -83,11 +81,11 @@ func (r *Reconciler) RestoreQueue(ctx context.Context) error {
 	if err := r.Client.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	slices.SortFunc(list.Items, func(a, b v1alpha1.ToolSession) int { return strings.Compare(a.Name, b.Name) })
+	var stored []start.Stored
 	for i := range list.Items {
 		session := &list.Items[i]
-		hasPod := slices.Contains(r.Pods.Holders(session.Namespace, sandboxpod.SessionKind), session.Name)
-		r.Restore(session, awaitsCommit(session), session.Status.AdmissionTime != nil, hasPod)
+		stored = append(stored, start.Stored{Holder: session, AwaitsCommit: awaitsCommit(session), Admitted: session.Status.AdmissionTime != nil})
 	}
+	r.Restore(sandboxpod.SessionKind, stored)
 	return nil
 }

@@ -36,8 +36,7 @@ func (s snapshot) status() v1alpha1.ToolSessionStatus { return s.session.Status 
 
 func (s snapshot) committed() bool { return !awaitsCommit(s.session) && !s.session.Status.Finished() }
 
-// closed includes a deletion that someone's finalizer holds up.
-func (s snapshot) closed() bool { return s.session.Spec.Close || s.session.DeletionTimestamp != nil }
+func (s snapshot) closed() bool { return plan.IsClosing(s.session) }
 
 func awaitsCommit(session *v1alpha1.ToolSession) bool {
 	status := &session.Status

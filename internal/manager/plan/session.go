@@ -66,6 +66,11 @@ func KeepOf(session *v1alpha1.ToolSession) v1alpha1.Keep {
 	return v1alpha1.KeepEverything
 }
 
+// IsClosing says that a session has been asked to end. That includes a deletion that someone's finalizer holds up.
+func IsClosing(session *v1alpha1.ToolSession) bool {
+	return session.Spec.Close || session.DeletionTimestamp != nil
+}
+
 // Lifetime is how long a session of this plan may last. If its spec asks for more, cut says what stands against that.
 func (p *Plan) Lifetime(session *v1alpha1.ToolSession, policies Policies) (_ time.Duration, cut *Failure) {
 	asked := session.Spec.LifetimeSeconds

@@ -16,7 +16,6 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/binding"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
-	"github.com/toolcell/toolcell/internal/manager/queue"
 )
 
 const (
@@ -84,13 +83,16 @@ func (st *Starter) Release(ctx context.Context, s Snapshot, inQueue types.Namesp
 	return err
 }
 
-// Expiry is when a finished holder is to be deleted, or the zero time.
-func (s Snapshot) Expiry(ttlSeconds *int32, completed *metav1.Time) time.Time {
+// Expiry says that a finished holder is to be deleted now, or else when. For one that is kept, that is the zero time.
+func (s Snapshot) Expiry(ttlSeconds *int32, completed *metav1.Time) (until time.Time, expired bool) {
 	ttl := ptr.Deref(ttlSeconds, defaultTTLSeconds)
 	if ttl < 0 || completed == nil || s.Holder.GetDeletionTimestamp() != nil {
-		return time.Time{}
+		return time.Time{}, false
 	}
-	return completed.Add(time.Duration(ttl)*time.Second + Rounding)
+	if expiry := completed.Add(time.Duration(ttl)*time.Second + Rounding); !s.Reached(expiry) {
+		return expiry, false
+	}
+	return time.Time{}, true
 }
 
 // DeleteExpired deletes a holder unless it has changed, which respects a TTL that was raised a moment ago.
@@ -98,18 +100,4 @@ func (st *Starter) DeleteExpired(ctx context.Context, s Snapshot) error {
 	unchanged := client.Preconditions{UID: new(s.Holder.GetUID()), ResourceVersion: new(s.Holder.GetResourceVersion())}
 	// The client may decode its answer into the object, which is shared.
 	return client.IgnoreNotFound(st.Client.Delete(ctx, s.Holder.DeepCopyObject().(client.Object), unchanged))
-}
-
-// Restore gives an unfinished holder, or one that still has a Pod, its place in a new leader's queue.
-func (st *Starter) Restore(holder sandboxpod.Holder, awaitsCommit, admitted, hasPod bool) {
-	switch ticket := TicketOf(holder); {
-	case awaitsCommit && hasPod:
-		st.Queue.Set(ticket, queue.Starting)
-	case awaitsCommit && admitted:
-		st.Queue.Join(ticket, queue.Needs{}, true)
-	case awaitsCommit:
-		st.Queue.Arrive(ticket)
-	case hasPod:
-		st.Queue.Set(ticket, queue.Running)
-	}
 }
