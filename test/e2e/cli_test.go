@@ -157,7 +157,7 @@ func TestPlugin(t *testing.T) {
 		t.Parallel()
 		name, _ := agent.run(t, 0, "run", "-d", "--image", harness.BusyboxImage, "--timeout=5m", "--", "sh", "-c", "echo up; sleep 300")
 		name = strings.TrimSpace(name)
-		ns.WaitUntil(t, name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+		ns.WaitForOutput(t, name)
 		agent.prints(t, "cancelled", "cancel", name)
 		agent.prints(t, "up\n", "logs", "-f", name)
 		harness.Expect(t, ns.Get(t, name)).Failed(v1alpha1.ReasonCancelled)

@@ -51,7 +51,7 @@ func TestGoClient(t *testing.T) {
 			ended <- err
 		}()
 		harness.Eventually(t, func() error { _, err := c.Get(ctx, "held"); return err })
-		ns.WaitUntil(t, "held", func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+		ns.WaitForOutput(t, "held")
 		cancel()
 		if err := <-ended; !errors.Is(err, context.Canceled) {
 			t.Fatalf("got %v", err)

@@ -80,7 +80,7 @@ func TestMCP(t *testing.T) {
 		_, finish := startMCPClient(t, ns, folder, "notebook")
 		finish()
 	})
-	frontsMCPSessions(t, folder)
+	addMCPSessionCases(t, folder)
 	for scenario, name := range map[string]string{
 		"cancel": "a cancelled request ends its execution",
 		"die":    "a closed stdin ends the execution",

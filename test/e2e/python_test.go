@@ -20,8 +20,8 @@ func TestPythonClient(t *testing.T) {
 	ns.CreateTool(t, tool)
 	ns.Kubectl(t, "apply", "-f", samples+"notebook.yaml")
 	oneSession := harness.NewNamespace(t)
-	withSessions := harness.PythonTool()
-	withSessions.Name, withSessions.Spec.Sessions = "python", &v1alpha1.Sessions{}
+	withSessions := harness.PythonTool().Sessions()
+	withSessions.Name = "python"
 	oneSession.CreateTool(t, withSessions)
 	oneSession.Policy(t, v1alpha1.ToolPolicySpec{MaxSessions: new(int32(1))})
 	neighbour := ns.Neighbour(t)

@@ -15,22 +15,15 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-// frontsTool creates a Tool with sessions.
-func frontsTool(t *testing.T, ns *harness.Namespace, tool *harness.ToolBuilder) string {
-	t.Helper()
-	tool.Spec.Sessions = &v1alpha1.Sessions{}
-	return ns.CreateTool(t, tool)
-}
-
-func frontsMust(t *testing.T, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-// frontsAwaitEnds waits until the namespace's sessions have ended, each for one of these reasons and some for each.
-func frontsAwaitEnds(t *testing.T, ns *harness.Namespace, reasons ...string) {
+// awaitSessionEnds waits until the namespace's sessions have ended, each for one of these reasons and some for each.
+func awaitSessionEnds(t *testing.T, ns *harness.Namespace, reasons ...string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		got := strings.Fields(ns.Kubectl(t, "get", "toolsessions", "--no-headers", "-o", "custom-columns=REASON:.status.reason"))
@@ -44,11 +37,11 @@ func frontsAwaitEnds(t *testing.T, ns *harness.Namespace, reasons ...string) {
 func TestFrontsGoClientSession(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t, restricted)
-	shell, agent := frontsTool(t, ns, harness.ShellTool()), ns.Agent(t)
+	shell, agent := ns.CreateTool(t, harness.ShellTool().Sessions()), ns.Agent(t)
 	c := goClientOf(t, ns, agent)
 	expect := func(result *toolcell.Result, err error) harness.Expectation {
 		t.Helper()
-		frontsMust(t, err)
+		must(t, err)
 		return harness.Expect(t, &result.ToolExecution)
 	}
 
@@ -57,15 +50,15 @@ func TestFrontsGoClientSession(t *testing.T) {
 		t.Errorf("a session of no Tool: got %v", err)
 	}
 	session, err := c.OpenSession(t.Context(), toolcell.SessionOptions{Tool: shell, Name: "work", Lifetime: 10 * time.Minute})
-	frontsMust(t, err)
+	must(t, err)
 	expect(session.Run(t.Context(), toolcell.Call{Script: "mkdir repo; echo kept > repo/note"})).Completed()
 	reopened, err := goClientOf(t, ns, agent).Session(t.Context(), "work")
-	frontsMust(t, err)
+	must(t, err)
 	expect(reopened.Run(t.Context(), toolcell.Call{Command: []string{"cat", "note"}, WorkingDir: "repo"})).Completed().Stdout("kept\n")
 
 	// The command ends only once its last line has been seen, far beyond the beginning that a status holds.
 	long, err := session.Start(t.Context(), toolcell.Call{Script: "seq 100000; until [ -e seen ]; do sleep 0.05; done"})
-	frontsMust(t, err)
+	must(t, err)
 	var accounted int64
 	expect(c.FollowOutput(t.Context(), long.Name, func(chunk toolcell.Chunk) {
 		if accounted += chunk.Missed + int64(len(chunk.Data)); strings.HasSuffix(string(chunk.Data), "100000\n") {
@@ -79,7 +72,7 @@ func TestFrontsGoClientSession(t *testing.T) {
 	found, err := session.Exec(t.Context(), "/.toolcell/runner", "probe", "find", traces)
 	expect(found, err).That(regexp.MustCompile(`files in /tmp.*call's process`).MatchString(found.Status.Stdout), "the probe to find what the session keeps")
 
-	frontsMust(t, session.SetLifetime(t.Context(), 20*time.Minute))
+	must(t, session.SetLifetime(t.Context(), 20*time.Minute))
 	harness.Eventually(t, func() error {
 		got, err := session.Get(t.Context())
 		if err == nil && got.Status.ExpiryTime.Sub(got.Status.StartTime.Time) < 19*time.Minute {
@@ -90,19 +83,19 @@ func TestFrontsGoClientSession(t *testing.T) {
 
 	ns.Kubectl(t, "delete", "toolsession", "work")
 	namesake, err := c.OpenSession(t.Context(), toolcell.SessionOptions{Tool: shell, Name: "work"})
-	frontsMust(t, err)
-	frontsMust(t, session.Close(t.Context()))
+	must(t, err)
+	must(t, session.Close(t.Context()))
 	expect(session.Exec(t.Context(), "true")).Failed(v1alpha1.ReasonSessionNotFound)
 	expect(namesake.Exec(t.Context(), "ls")).Completed().Stdout("")
-	frontsMust(t, namesake.Close(t.Context()))
-	frontsAwaitEnds(t, ns, "ToolNotFound", "Closed")
+	must(t, namesake.Close(t.Context()))
+	awaitSessionEnds(t, ns, "ToolNotFound", "Closed")
 }
 
 func TestFrontsBatchOutlastsASessionUnderMaxSessions(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t, restricted)
 	ns.Policy(t, v1alpha1.ToolPolicySpec{MaxSessions: new(int32(1))})
-	shell, c := frontsTool(t, ns, harness.ShellTool()), goClientOf(t, ns, ns.Agent(t))
+	shell, c := ns.CreateTool(t, harness.ShellTool().Sessions()), goClientOf(t, ns, ns.Agent(t))
 	var calls []toolcell.Call
 	for i := range 12 {
 		calls = append(calls, toolcell.Call{Tool: shell, Script: fmt.Sprintf("echo %d >> /tmp/log; cat /tmp/log", i)})
@@ -116,7 +109,7 @@ func TestFrontsBatchOutlastsASessionUnderMaxSessions(t *testing.T) {
 			t.Error(err)
 		}
 	}})
-	frontsMust(t, err)
+	must(t, err)
 	used := sets.New[string]()
 	for i, result := range results {
 		harness.Expect(t, &result.ToolExecution).Completed().Stdout(fmt.Sprintln(i))
@@ -125,13 +118,13 @@ func TestFrontsBatchOutlastsASessionUnderMaxSessions(t *testing.T) {
 	if len(used) != 2 {
 		t.Errorf("the calls ran in %v, want two sessions", used)
 	}
-	frontsAwaitEnds(t, ns, "Closed")
+	awaitSessionEnds(t, ns, "Closed")
 }
 
 func TestFrontsPluginSession(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t, restricted)
-	python, agent := frontsTool(t, ns, harness.PythonTool().Kernel()), pluginUser{ns.Agent(t)}
+	python, agent := ns.CreateTool(t, harness.PythonTool().Kernel().Sessions()), pluginUser{ns.Agent(t)}
 	agent.prints(t, "chat\n", "session", "open", python, "--name=chat")
 	agent.run(t, 0, "run", "--session=chat", "-c", "import os; os.mkdir('repo'); x = 6")
 	agent.prints(t, "42\n", "run", python, "--session=chat", "-c", "x * 7")
@@ -142,7 +135,7 @@ func TestFrontsPluginSession(t *testing.T) {
 	var stdout strings.Builder
 	piped := agent.command(t, "run", "--session=chat", "--name=burst", "-c", "print('a' * 100000 + 'z', flush=True)\n"+harness.PythonHold+"print('b')")
 	piped.Stdout, piped.Stderr = &stdout, t.Output()
-	frontsMust(t, piped.Start())
+	must(t, piped.Start())
 	harness.Eventually(t, func() error {
 		if recent, err := agent.command(t, "logs", "burst").Output(); err != nil || !strings.HasSuffix(string(recent), "az\n") {
 			return errors.Join(errors.New("logs does not show the most recent output"), err)
@@ -160,8 +153,8 @@ func TestFrontsPluginSession(t *testing.T) {
 	agent.isRefused(t, "session list", "run", "--session=absent", "-c", "x")
 }
 
-// frontsMCPSessions adds its cases to TestMCP, whose client is installed in folder.
-func frontsMCPSessions(t *testing.T, folder string) {
+// addMCPSessionCases adds its cases to TestMCP, whose client is installed in folder.
+func addMCPSessionCases(t *testing.T, folder string) {
 	for _, c := range []struct {
 		name, scenario string
 		policy         v1alpha1.ToolPolicySpec
@@ -176,10 +169,10 @@ func frontsMCPSessions(t *testing.T, folder string) {
 			t.Parallel()
 			ns := harness.NewNamespace(t, restricted)
 			ns.Policy(t, c.policy)
-			frontsTool(t, ns, harness.PythonTool().Kernel())
+			ns.CreateTool(t, harness.PythonTool().Kernel().Sessions())
 			_, finish := startMCPClient(t, ns, folder, c.scenario)
 			finish()
-			frontsAwaitEnds(t, ns, c.ends...)
+			awaitSessionEnds(t, ns, c.ends...)
 		})
 	}
 }

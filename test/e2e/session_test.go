@@ -16,8 +16,6 @@ func countSleeps(seconds int) string {
 	return fmt.Sprintf("ps -o args | grep -c '^sleep %d$' || true", seconds)
 }
 
-func hasOutput(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" }
-
 func TestASessionWithoutAKernelKeepsFilesAndProcesses(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
@@ -68,13 +66,13 @@ func TestASessionWithoutAKernelKeepsFilesAndProcesses(t *testing.T) {
 	})
 	t.Run("deleting a call stops it", func(t *testing.T) {
 		running := ns.Create(t, s.Script("echo up; sleep 703"))
-		ns.WaitUntil(t, running, hasOutput)
+		ns.WaitForOutput(t, running)
 		ns.Kubectl(t, "delete", "tex", running)
 		ns.Expect(t, s.Script(countSleeps(703))).Completed().Stdout("0\n")
 	})
 	t.Run("closing ends the call that runs, and refuses the next", func(t *testing.T) {
 		running := ns.Create(t, s.Script("echo up; sleep 704"))
-		ns.WaitUntil(t, running, hasOutput)
+		ns.WaitForOutput(t, running)
 		s.Close(t)
 		harness.Expect(t, ns.Wait(t, running)).Failed(v1alpha1.ReasonSessionEnded).Stdout("up\n").Condition("Started", "True").Lost(false, true)
 		ns.Expect(t, s.Script("true")).Failed(v1alpha1.ReasonSessionEnded).MessageHas("Closed").Condition("Started", "False").Lost(false, true)
@@ -117,7 +115,7 @@ func TestASessionsKernelKeepsVariables(t *testing.T) {
 	t.Run("a timeout or a cancel interrupts the cell and its processes", func(t *testing.T) {
 		ns.Expect(t, s.Script("!sleep 802\nprint('went on')").Timeout(1)).Failed(v1alpha1.ReasonTimedOut).Stdout("").StderrHas("KeyboardInterrupt").Lost(false, false)
 		running := ns.Create(t, s.Script("print('up')\nwhile True: pass"))
-		ns.WaitUntil(t, running, hasOutput)
+		ns.WaitForOutput(t, running)
 		patchSpec(t, ns, running, `{"cancel": true}`)
 		harness.Expect(t, ns.Wait(t, running)).Failed(v1alpha1.ReasonCancelled).Lost(false, false)
 		ns.Expect(t, s.Shell(countSleeps(802))).Stdout("0\n")
@@ -133,7 +131,7 @@ func TestASessionsKernelKeepsVariables(t *testing.T) {
 		// Without its main thread, the kernel hears no interrupt. It is then started beside a file that hides a module.
 		const headless = "import ctypes, threading, time\nopen('numbers.py', 'w').write('1 / 0')\nthreading.Thread(target=time.sleep, args=[999]).start()\n"
 		running := ns.Create(t, s.Script(headless+"print('up'); ctypes.CDLL(None).pthread_exit(0)"))
-		ns.WaitUntil(t, running, hasOutput)
+		ns.WaitForOutput(t, running)
 		ns.Kubectl(t, "delete", "tex", running)
 		ns.Expect(t, s.Script("1")).Completed().Lost(true, false)
 	})
@@ -158,7 +156,7 @@ func TestSessionsThatCannotBeOpenedOrCalledSayWhy(t *testing.T) {
 	ns.Expect(t, outside).Failed(v1alpha1.ReasonInvalidInput).MessageHas("sessionRef")
 
 	running := ns.Create(t, s.Script("echo up; sleep 99"))
-	ns.WaitUntil(t, running, hasOutput)
+	ns.WaitForOutput(t, running)
 	s.Patch(t, `{"lifetimeSeconds": 1}`)
 	harness.Expect(t, ns.Wait(t, running)).Failed(v1alpha1.ReasonSessionEnded).MessageHas("Expired")
 	s.WaitEnded(t, v1alpha1.ReasonExpired, "its state is gone").Patch(t, `{"ttlSecondsAfterFinished": 0}`)

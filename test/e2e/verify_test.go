@@ -44,7 +44,7 @@ func TestVerify(t *testing.T) {
 		ns := harness.NewNamespace(t, restricted)
 		tool := harness.PythonTool().Kernel("json")
 		tool.Spec.Sandbox.Network, tool.Spec.Sandbox.ScratchPaths = &v1alpha1.Network{}, []string{"/home/user"}
-		name := frontsTool(t, ns, tool)
+		name := ns.CreateTool(t, tool.Sessions())
 		table, _ := pluginUser{ns.Agent(t)}.run(t, 0, "verify", name)
 		expectVerdicts(t, table, "PASS", "the canary is blocked", "left files in 4 folders and a process")
 		if rows := regexp.MustCompile(`(?m)^\S+ +session-\w+ +PASS `).FindAllString(table, -1); len(rows) != 6 {

@@ -67,7 +67,7 @@ func TestNewLeaderHasTheWholeOutput(t *testing.T) {
 			node := ns.Faults(t)
 			held := ns.Hold(t, harness.Shell(count))
 			name := held.Execution.Name
-			ns.WaitUntil(t, name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+			ns.WaitForOutput(t, name)
 			released := false
 			stopWatching := harness.Watch(t, &coordinationv1.LeaseList{}, func(event watch.Event) {
 				released = released || ptr.Deref(event.Object.(*coordinationv1.Lease).Spec.HolderIdentity, "") == ""

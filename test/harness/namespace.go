@@ -118,6 +118,12 @@ func (ns *Namespace) WaitRunning(t testing.TB, name string) *v1alpha1.ToolExecut
 	return ns.WaitUntil(t, name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Phase == v1alpha1.PhaseRunning })
 }
 
+// WaitForOutput returns an execution once its status shows some stdout.
+func (ns *Namespace) WaitForOutput(t testing.TB, name string) *v1alpha1.ToolExecution {
+	t.Helper()
+	return ns.WaitUntil(t, name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+}
+
 // WaitUntil returns an execution once its status is as wanted. The test fails if it finishes in another state.
 func (ns *Namespace) WaitUntil(t testing.TB, name string, wanted func(*v1alpha1.ToolExecutionStatus) bool) *v1alpha1.ToolExecution {
 	t.Helper()

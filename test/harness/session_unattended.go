@@ -22,7 +22,7 @@ func (ns *Namespace) CheckSessionsWithoutAManager(t testing.TB, tool *ToolBuilde
 		calls = append(calls, ns.Create(t, loud.Shell(await+"seq 80000; yes | head -c 1000000 >&2")))
 	}
 	for _, call := range calls {
-		ns.WaitUntil(t, call, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+		ns.WaitForOutput(t, call)
 	}
 	idle.WaitReady(t)
 	inPod := func(s *Session, script string) string {

@@ -171,7 +171,7 @@ print(throttled() > before)
 func checkPodIsThrottled(t *testing.T, ns *harness.Namespace) {
 	t.Helper()
 	name := ns.Create(t, harness.Shell("echo spinning; while :; do :; done").Limits(v1alpha1.Limits{CPU: "100m"}))
-	receipt := ns.WaitUntil(t, name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" }).Status.Receipt
+	receipt := ns.WaitForOutput(t, name).Status.Receipt
 	got := ns.OnNode(t, receipt.NodeName, "cd /proc/1/root/sys/fs/cgroup/kubepods/*/pod"+receipt.PodUID+`; cat cpu.max
 before=$(grep nr_throttled cpu.stat); while [ "$(grep nr_throttled cpu.stat)" = "$before" ]; do sleep 1; done; echo throttled`)
 	if ns.Kubectl(t, "delete", "toolexecution", name); got != "60000 100000\nthrottled\n" {

@@ -139,7 +139,7 @@ func TestASessionsProcessCannotTakeOverALauncher(t *testing.T) {
 			call = call.Args("any") // There a launcher is born with the guards, and the control is out of reach.
 		}
 		hunter := ns.Create(t, call)
-		ns.WaitUntil(t, hunter, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+		ns.WaitForOutput(t, hunter)
 		start()
 		ns.Expect(t, s.Command("touch", "/tmp/stop")).Completed()
 		defer func() { ns.Expect(t, s.Command("rm", "/tmp/stop")).Completed() }()

@@ -106,7 +106,7 @@ func (l *load) keepUp(t *testing.T, seconds int) {
 func (l *load) occupyVM(t *testing.T, timeoutSeconds, seconds int32) call {
 	t.Helper()
 	c := l.submit(t, l.tool(t, timeoutSeconds, 0, map[string]string{corev1.LabelHostname: harness.VMNode}), fmt.Sprint("sleep ", seconds))
-	l.ns.WaitUntil(t, c.name, func(s *v1alpha1.ToolExecutionStatus) bool { return s.Stdout != "" })
+	l.ns.WaitForOutput(t, c.name)
 	return c
 }
 
