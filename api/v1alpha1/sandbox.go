@@ -65,6 +65,11 @@ type Limits struct {
 	// +optional
 	Scratch Size `json:"scratch,omitempty"`
 
+	// Disk, in a Tool, puts /work on the node's disk, with this size in place of scratch. What it holds is then not memory.
+	// A tool that writes more is stopped, a moment later. At least 1Mi; a sandbox has none by default.
+	// +optional
+	Disk Size `json:"disk,omitempty"`
+
 	// Processes counts processes and threads together. A sandbox has 64 by default.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=32768

@@ -38,6 +38,10 @@ type ToolExecutionStatus struct {
 	// +optional
 	StdoutBase64 []byte `json:"stdoutBase64,omitempty"`
 
+	// StdoutURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
+	// says why.
+	// +optional
+	StdoutURL string `json:"stdoutURL,omitempty"`
 	// StdoutTail is, while the tool runs, the most recent of what stdout holds beyond that beginning.
 	// +optional
 	StdoutTail *Tail `json:"stdoutTail,omitempty"`
@@ -58,6 +62,10 @@ type ToolExecutionStatus struct {
 	// +optional
 	StderrBase64 []byte `json:"stderrBase64,omitempty"`
 
+	// StderrURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
+	// says why.
+	// +optional
+	StderrURL string `json:"stderrURL,omitempty"`
 	// StderrTail is, while the tool runs, the most recent of what stderr holds beyond that beginning.
 	// +optional
 	StderrTail *Tail `json:"stderrTail,omitempty"`
@@ -87,13 +95,21 @@ type ToolExecutionStatus struct {
 	// +optional
 	Sequence int64 `json:"sequence,omitempty"`
 
-	// Files are the output files, by name. At most 100 are listed.
+	// Uploads, while the execution waits for them, say where to send the files that the call gave no content for.
+	// +listType=atomic
+	// +optional
+	Uploads []Upload `json:"uploads,omitempty"`
+
+	// Files are the output files, by name. At most 1,000 are listed, or 100 without a store.
 	// +listType=atomic
 	// +optional
 	Files []OutputFile `json:"files,omitempty"`
 	// FilesOmitted counts the output files that are not listed.
 	// +optional
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
+	// UnlistedFiles holds output files that are not listed. If its count is that of filesOmitted, it holds them all.
+	// +optional
+	UnlistedFiles *OutputArchive `json:"unlistedFiles,omitempty"`
 
 	// Egress tallies the tool's traffic by destination. At most 50 are listed.
 	// +listType=atomic
@@ -149,30 +165,6 @@ type Tail struct {
 
 // Exact returns the bytes, unaltered.
 func (t *Tail) Exact() []byte { return exact(t.Text, t.Base64) }
-
-// OutputFile is a file that the tool left in its working directory.
-type OutputFile struct {
-	// Name is the path below the working directory.
-	Name string `json:"name"`
-	// Size is the file's length in bytes.
-	Size int64 `json:"size"`
-	// SHA256 is the hash of the content, in hex.
-	SHA256 string `json:"sha256"`
-	// MediaType is guessed from the content and the name.
-	// +optional
-	MediaType string `json:"mediaType,omitempty"`
-	// Executable says whether the file's owner could execute it. filesFrom keeps that, and takes a file without
-	// this field for executable.
-	// +optional
-	Executable *bool `json:"executable,omitempty"`
-	// Base64 is the content. It is absent when the file is empty, or did not fit in limits.output.
-	// Go clients hold it decoded.
-	// +optional
-	Base64 []byte `json:"base64,omitempty"`
-}
-
-// Kept says whether the status holds the file's content.
-func (f OutputFile) Kept() bool { return int64(len(f.Base64)) == f.Size }
 
 // Egress tallies the requests to one destination that met one decision.
 type Egress struct {

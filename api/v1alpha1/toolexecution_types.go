@@ -107,7 +107,7 @@ const MaxCallBytes = 192 << 10
 // Call is the part of an execution that its caller chooses. Every field is optional.
 //
 // +structType=atomic
-// +kubebuilder:validation:XValidation:rule="(has(self.script) ? size(self.script) : 0) + (has(self.stdin) ? size(self.stdin) : 0) + (has(self.files) ? self.files.map(f, has(f.text) ? size(f.text) : 0).sum() : 0) <= 196608",message="script, stdin and files may total 192 KiB; put large data in the image or in a Tool's data volume"
+// +kubebuilder:validation:XValidation:rule="(has(self.script) ? size(self.script) : 0) + (has(self.stdin) ? size(self.stdin) : 0) + (has(self.files) ? self.files.map(f, has(f.text) ? size(f.text) : 0).sum() : 0) <= 196608",message="script, stdin and files may total 192 KiB; upload a large file: give it size and sha256 in place of its content"
 type Call struct {
 	// Script is saved in the working directory, with LF line ends and no byte order mark. What runs is the command,
 	// then that file, then args.
@@ -150,8 +150,8 @@ type Call struct {
 	// +optional
 	Stdin *string `json:"stdin,omitempty"`
 
-	// Files are put in the working directory.
-	// +kubebuilder:validation:MaxItems=256
+	// Files are put in the working directory. Those that are uploaded do not count against the 192 KiB.
+	// +kubebuilder:validation:MaxItems=1000
 	// +listType=map
 	// +listMapKey=name
 	// +optional
@@ -186,39 +186,19 @@ type Call struct {
 	// +optional
 	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
 
-	// StartTimeoutSeconds bounds the time from leaving the queue to the tool's start. Default: 300.
+	// StartTimeoutSeconds bounds the time from leaving the queue to the tool's start, which includes moving its stored
+	// files into the Pod. Default: 300.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=86400
 	// +optional
 	StartTimeoutSeconds *int32 `json:"startTimeoutSeconds,omitempty"`
 
-	// QueueTimeoutSeconds bounds the wait in the queue, for the executions in filesFrom, and for its session and its
-	// turn there. Default: 3600.
+	// QueueTimeoutSeconds bounds the wait for its uploads, in the queue, for the executions in filesFrom, and for its
+	// session and its turn there. Default: 3600.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=604800
 	// +optional
 	QueueTimeoutSeconds *int32 `json:"queueTimeoutSeconds,omitempty"`
-}
-
-// InputFile is a file for the working directory.
-//
-// +kubebuilder:validation:XValidation:rule="has(self.text) != has(self.base64)",message="set exactly one of text and base64"
-type InputFile struct {
-	// Name is a path below the working directory, such as data.csv or in/a.png.
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=255
-	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.]{0,2}(/|$)')",message="must be a relative path such as in/a.png, with no empty, . or .. part"
-	Name string `json:"name"`
-
-	// Text is the content, as text.
-	// +kubebuilder:validation:MaxLength=196608
-	// +optional
-	Text *string `json:"text,omitempty"`
-
-	// Base64 is the content, as standard base64.
-	// +kubebuilder:validation:MaxLength=270000
-	// +optional
-	Base64 *string `json:"base64,omitempty"`
 }
 
 // FileSource names an execution whose output files another one starts with.

@@ -85,6 +85,10 @@ type ToolPolicySpec struct {
 	// +optional
 	MaxLimits *Limits `json:"maxLimits,omitempty"`
 
+	// Files changes the limits on large files.
+	// +optional
+	Files *FileLimits `json:"files,omitempty"`
+
 	// MaxTimeoutSeconds is the longest timeout. The default of 30 is lowered to it.
 	// +kubebuilder:validation:Minimum=1
 	// +optional

@@ -27,6 +27,7 @@ const (
 	ReasonNonZeroExit    Reason = "NonZeroExit"
 	ReasonTimedOut       Reason = "TimedOut"
 	ReasonOutOfMemory    Reason = "OutOfMemory"
+	ReasonOutOfDisk      Reason = "OutOfDisk"
 	ReasonCancelled      Reason = "Cancelled"
 	ReasonEvicted        Reason = "Evicted"
 	ReasonKilled         Reason = "Killed"
@@ -55,6 +56,14 @@ const (
 	ReasonStartTimedOut      Reason = "StartTimedOut"
 	ReasonKernelFailed       Reason = "KernelFailed"
 	ReasonPrestartFailed     Reason = "PrestartFailed"
+)
+
+// Reasons of a call whose large files did not reach its Pod. Its code has not run.
+const (
+	ReasonUploadTimedOut   Reason = "UploadTimedOut"
+	ReasonStoreUnavailable Reason = "StoreUnavailable"
+	ReasonStoreFull        Reason = "StoreFull"
+	ReasonFileGone         Reason = "FileGone"
 )
 
 // Reasons of a call whose session is not there for it. With SessionEnded, the Started condition says whether it had begun.

@@ -127,14 +127,29 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   files:
-                    description: Files are put in the working directory.
+                    description: Files are put in the working directory. Those that
+                      are uploaded do not count against the 192 KiB.
                     items:
-                      description: InputFile is a file for the working directory.
+                      description: InputFile is a file or a folder for the working
+                        directory. Its content is in text or base64, or else is uploaded.
                       properties:
+                        archive:
+                          description: |-
+                            Archive says that the content is an archive, to be unpacked into a folder of this name. It may hold 50,000 files
+                            and folders, and no links.
+                          enum:
+                          - tar
+                          - tar.gz
+                          type: string
                         base64:
                           description: Base64 is the content, as standard base64.
                           maxLength: 270000
                           type: string
+                        executable:
+                          description: 'Executable says whether the file can be executed.
+                            Default: true. The files of an archive have their own
+                            modes.'
+                          type: boolean
                         name:
                           description: Name is a path below the working directory,
                             such as data.csv or in/a.png.
@@ -145,6 +160,20 @@ spec:
                           - message: must be a relative path such as in/a.png, with
                               no empty, . or .. part
                             rule: '!self.matches(''(^|/)[.]{0,2}(/|$)'')'
+                        sha256:
+                          description: SHA256 is the hash of the content that will
+                            be uploaded, in lower-case hex.
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          type: string
+                        size:
+                          description: |-
+                            Size is the length in bytes of content that will be uploaded. The execution waits, without a Pod, until each URL in
+                            status.uploads has had its PUT.
+                          format: int64
+                          maximum: 1125899906842624
+                          minimum: 0
+                          type: integer
                         text:
                           description: Text is the content, as text.
                           maxLength: 196608
@@ -153,9 +182,13 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of text and base64
-                        rule: has(self.text) != has(self.base64)
-                    maxItems: 256
+                      - message: set exactly one of text and base64, or for an upload
+                          size and sha256
+                        rule: '(has(self.text) ? 1 : 0) + (has(self.base64) ? 1 :
+                          0) + (has(self.size) ? 1 : 0) == 1'
+                      - message: an upload needs both size and sha256
+                        rule: has(self.size) == has(self.sha256)
+                    maxItems: 1000
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -199,8 +232,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   queueTimeoutSeconds:
                     description: |-
-                      QueueTimeoutSeconds bounds the wait in the queue, for the executions in filesFrom, and for its session and its
-                      turn there. Default: 3600.
+                      QueueTimeoutSeconds bounds the wait for its uploads, in the queue, for the executions in filesFrom, and for its
+                      session and its turn there. Default: 3600.
                     format: int32
                     maximum: 604800
                     minimum: 1
@@ -212,8 +245,9 @@ spec:
                     maxLength: 196608
                     type: string
                   startTimeoutSeconds:
-                    description: 'StartTimeoutSeconds bounds the time from leaving
-                      the queue to the tool''s start. Default: 300.'
+                    description: |-
+                      StartTimeoutSeconds bounds the time from leaving the queue to the tool's start, which includes moving its stored
+                      files into the Pod. Default: 300.
                     format: int32
                     maximum: 86400
                     minimum: 1
@@ -250,8 +284,8 @@ spec:
                     dyn(oldSelf.?filesFrom), dyn(oldSelf.?outputs), dyn(oldSelf.?env),
                     dyn(oldSelf.?timeoutSeconds), dyn(oldSelf.?startTimeoutSeconds),
                     dyn(oldSelf.?queueTimeoutSeconds)])
-                - message: script, stdin and files may total 192 KiB; put large data
-                    in the image or in a Tool's data volume
+                - message: 'script, stdin and files may total 192 KiB; upload a large
+                    file: give it size and sha256 in place of its content'
                   rule: '(has(self.script) ? size(self.script) : 0) + (has(self.stdin)
                     ? size(self.stdin) : 0) + (has(self.files) ? self.files.map(f,
                     has(f.text) ? size(f.text) : 0).sum() : 0) <= 196608'
@@ -287,6 +321,19 @@ spec:
                         description: CPU is a number of cores, such as 500m, 0.5 or
                           2. A sandbox has 500m by default.
                         x-kubernetes-preserve-unknown-fields: true
+                      disk:
+                        description: |-
+                          Disk, in a Tool, puts /work on the node's disk, with this size in place of scratch. What it holds is then not memory.
+                          A tool that writes more is stopped, a moment later. At least 1Mi; a sandbox has none by default.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - messageExpression: self + ' means thousandths of a byte;
+                            did you mean ' + self.replace('m', 'Mi') + '?'
+                          rule: '!self.matches(''^[0-9]+m$'')'
+                        - message: must be a positive size such as 256Mi, 1.5Gi or
+                            512M
+                          rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       memory:
                         description: Memory covers the tool's processes and its scratch
                           files. At least 32Mi; a sandbox has 256Mi by default.
@@ -644,8 +691,8 @@ spec:
                 format: int32
                 type: integer
               files:
-                description: Files are the output files, by name. At most 100 are
-                  listed.
+                description: Files are the output files, by name. At most 1,000 are
+                  listed, or 100 without a store.
                 items:
                   description: OutputFile is a file that the tool left in its working
                     directory.
@@ -667,6 +714,11 @@ spec:
                     name:
                       description: Name is the path below the working directory.
                       type: string
+                    notStored:
+                      description: |-
+                        NotStored says why content that did not fit has no URL either: TooLarge, StoreUnavailable, StoreFull, Changed or
+                        Lost. The status's message has the particulars.
+                      type: string
                     sha256:
                       description: SHA256 is the hash of the content, in hex.
                       type: string
@@ -674,6 +726,11 @@ spec:
                       description: Size is the file's length in bytes.
                       format: int64
                       type: integer
+                    url:
+                      description: |-
+                        URL is a path on the API server that serves content which did not fit, for as long as the execution exists.
+                        Whoever has it, and any identity in the cluster, can read the file.
+                      type: string
                   required:
                   - name
                   - sha256
@@ -739,6 +796,19 @@ spec:
                         description: CPU is a number of cores, such as 500m, 0.5 or
                           2. A sandbox has 500m by default.
                         x-kubernetes-preserve-unknown-fields: true
+                      disk:
+                        description: |-
+                          Disk, in a Tool, puts /work on the node's disk, with this size in place of scratch. What it holds is then not memory.
+                          A tool that writes more is stopped, a moment later. At least 1Mi; a sandbox has none by default.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - messageExpression: self + ' means thousandths of a byte;
+                            did you mean ' + self.replace('m', 'Mi') + '?'
+                          rule: '!self.matches(''^[0-9]+m$'')'
+                        - message: must be a positive size such as 256Mi, 1.5Gi or
+                            512M
+                          rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       memory:
                         description: Memory covers the tool's processes and its scratch
                           files. At least 32Mi; a sandbox has 256Mi by default.
@@ -898,6 +968,11 @@ spec:
                 description: StderrTruncated says that only the head and the tail
                   were kept.
                 type: boolean
+              stderrURL:
+                description: |-
+                  StderrURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
+                  says why.
+                type: string
               stdout:
                 description: Stdout is what was kept of the tool's standard output,
                   as text. While the tool runs, it holds the beginning.
@@ -942,11 +1017,60 @@ spec:
                 description: StdoutTruncated says that only the head and the tail
                   were kept.
                 type: boolean
+              stdoutURL:
+                description: |-
+                  StdoutURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
+                  says why.
+                type: string
               terms:
                 description: |-
                   Terms is the manager's copy of what it committed to, so that a change to the Tool cannot affect a
                   running call. It is removed at the finish. Its format is private.
                 type: string
+              unlistedFiles:
+                description: UnlistedFiles holds output files that are not listed.
+                  If its count is that of filesOmitted, it holds them all.
+                properties:
+                  count:
+                    description: Count is how many files it holds.
+                    format: int64
+                    type: integer
+                  sha256:
+                    description: SHA256 is the hash of the archive, in hex.
+                    type: string
+                  size:
+                    description: Size is the archive's length in bytes.
+                    format: int64
+                    type: integer
+                  url:
+                    description: URL is as a file's.
+                    type: string
+                required:
+                - count
+                - sha256
+                - size
+                - url
+                type: object
+              uploads:
+                description: Uploads, while the execution waits for them, say where
+                  to send the files that the call gave no content for.
+                items:
+                  description: Upload is where to send the content of one of the call's
+                    files.
+                  properties:
+                    name:
+                      description: Name is the file's.
+                      type: string
+                    url:
+                      description: URL is a path on the API server that takes a PUT
+                        of exactly that content, until queueTimeoutSeconds have passed.
+                      type: string
+                  required:
+                  - name
+                  - url
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               usage:
                 description: Usage is what the tool consumed.
                 properties:

@@ -86,6 +86,51 @@ spec:
                 required:
                 - hosts
                 type: object
+              files:
+                description: Files changes the limits on large files.
+                properties:
+                  maxCallSize:
+                    description: 'MaxCallSize bounds all that one call brings, and
+                      likewise all that it returns. Default: 2Gi.'
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - messageExpression: self + ' means thousandths of a byte; did
+                        you mean ' + self.replace('m', 'Mi') + '?'
+                      rule: '!self.matches(''^[0-9]+m$'')'
+                    - message: must be a positive size such as 256Mi, 1.5Gi or 512M
+                      rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
+                  maxCount:
+                    description: |-
+                      MaxCount bounds the uploads of one call, and the output files that it stores one by one. An archive counts once.
+                      Default: 1000.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  maxFileSize:
+                    description: 'MaxFileSize bounds one file, and one stream. Default:
+                      1Gi.'
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - messageExpression: self + ' means thousandths of a byte; did
+                        you mean ' + self.replace('m', 'Mi') + '?'
+                      rule: '!self.matches(''^[0-9]+m$'')'
+                    - message: must be a positive size such as 256Mi, 1.5Gi or 512M
+                      rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
+                  namespaceQuota:
+                    description: 'NamespaceQuota bounds what each namespace has in
+                      the store at once. Default: 8Gi.'
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - messageExpression: self + ' means thousandths of a byte; did
+                        you mean ' + self.replace('m', 'Mi') + '?'
+                      rule: '!self.matches(''^[0-9]+m$'')'
+                    - message: must be a positive size such as 256Mi, 1.5Gi or 512M
+                      rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
+                type: object
               images:
                 description: |-
                   Images are patterns, one of which the image must match, such as registry.example.com/tools/* or python:3.*.
@@ -119,6 +164,18 @@ spec:
                     description: CPU is a number of cores, such as 500m, 0.5 or 2.
                       A sandbox has 500m by default.
                     x-kubernetes-preserve-unknown-fields: true
+                  disk:
+                    description: |-
+                      Disk, in a Tool, puts /work on the node's disk, with this size in place of scratch. What it holds is then not memory.
+                      A tool that writes more is stopped, a moment later. At least 1Mi; a sandbox has none by default.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - messageExpression: self + ' means thousandths of a byte; did
+                        you mean ' + self.replace('m', 'Mi') + '?'
+                      rule: '!self.matches(''^[0-9]+m$'')'
+                    - message: must be a positive size such as 256Mi, 1.5Gi or 512M
+                      rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                   memory:
                     description: Memory covers the tool's processes and its scratch
                       files. At least 32Mi; a sandbox has 256Mi by default.

@@ -352,6 +352,19 @@ spec:
                         description: CPU is a number of cores, such as 500m, 0.5 or
                           2. A sandbox has 500m by default.
                         x-kubernetes-preserve-unknown-fields: true
+                      disk:
+                        description: |-
+                          Disk, in a Tool, puts /work on the node's disk, with this size in place of scratch. What it holds is then not memory.
+                          A tool that writes more is stopped, a moment later. At least 1Mi; a sandbox has none by default.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - messageExpression: self + ' means thousandths of a byte;
+                            did you mean ' + self.replace('m', 'Mi') + '?'
+                          rule: '!self.matches(''^[0-9]+m$'')'
+                        - message: must be a positive size such as 256Mi, 1.5Gi or
+                            512M
+                          rule: self.matches('^[0-9]+m$') || self.matches('^[0-9]{1,13}([.][0-9]{1,3})?(k|[MGT]|[KMGT]i)?$')
                       memory:
                         description: Memory covers the tool's processes and its scratch
                           files. At least 32Mi; a sandbox has 256Mi by default.
