@@ -1,12 +1,35 @@
 package client
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
+
+const adviceForMissingFiles = "return fewer, or an archive"
+
+// notStoredAdvice is for the causes that a file's fitting inline has little to do with.
+var notStoredAdvice = map[v1alpha1.NotStored]struct{ forUser, forModel string }{
+	v1alpha1.NotStoredTooLarge: {
+		"return fewer or smaller files, or raise spec.files in a ToolPolicy",
+		"the files passed the limit on what a call returns, so write fewer or smaller files",
+	},
+	v1alpha1.NotStoredFull: {
+		"the store had no room, so delete executions whose files are no longer needed, or return less",
+		"there was no room to keep every file, so write fewer or smaller files",
+	},
+	v1alpha1.NotStoredChanged: {
+		"it changed while it was collected, so let whatever writes it finish before the call ends",
+		"a file changed while it was collected, so let whatever writes it finish before the call ends",
+	},
+	v1alpha1.NotStoredLost: {
+		"its Pod went before it was collected, so make it again",
+		"the sandbox went before every file was collected, so make the missing files again",
+	},
+}
 
 // AdviceForStreams says what to change so that stdout and stderr are not cut.
 func (r *Result) AdviceForStreams() string {
@@ -16,8 +39,18 @@ func (r *Result) AdviceForStreams() string {
 	return "print less"
 }
 
-// AdviceForFile says what to change so that an output file is kept.
+// AdviceForFile says what to change so that an output file which is not Available is kept.
 func (r *Result) AdviceForFile(file v1alpha1.OutputFile) string {
+	if advice, known := notStoredAdvice[file.NotStored]; known {
+		return advice.forUser
+	}
+	if file.NotStored == v1alpha1.NotStoredUnavailable {
+		return "check that toolcell-store is installed and runs; without it, " + r.adviceForInlineFile(file)
+	}
+	return r.adviceForInlineFile(file)
+}
+
+func (r *Result) adviceForInlineFile(file v1alpha1.OutputFile) string {
 	if file.Size > v1alpha1.MaxOutputBytes {
 		return "no result holds more than 1Mi, so make the file smaller"
 	}
@@ -58,24 +91,38 @@ func (r *Result) AdviceForState() string {
 }
 
 // adviceForModel never names limits.output, which a model cannot set.
-func (r *Result) adviceForModel(filesNotKept bool) string {
+func (r *Result) adviceForModel() string {
 	var advice []string
 	if lost := r.AdviceForState(); lost != "" {
 		advice = append(advice, lost)
 	}
-	if filesNotKept {
-		if limit := r.outputLimit(); limit != "" {
-			advice = append(advice, "stdout, stderr and files may total "+string(limit))
+	for _, file := range r.Status.Files {
+		if forFile := r.adviceForModelsFile(file); !r.keeps(file) && !slices.Contains(advice, forFile) {
+			advice = append(advice, forFile)
 		}
-		advice = append(advice, "print less, or write fewer or smaller files")
 	}
 	if r.lacksDisplays() {
 		advice = append(advice, "not every display fitted, so show fewer or smaller values and figures, or print less")
 	}
-	if r.Status.FilesOmitted > 0 {
+	switch {
+	case r.Status.FilesOmitted == 0:
+	case r.FilesMissing() > 0 || r.expiresAtOnce():
 		advice = append(advice, "too many files to list, so write fewer, or one archive")
+	default:
+		advice = append(advice, "the files that are not listed were kept too")
 	}
 	return strings.Join(advice, "; ")
+}
+
+func (r *Result) adviceForModelsFile(file v1alpha1.OutputFile) string {
+	if advice, known := notStoredAdvice[file.NotStored]; known {
+		return advice.forModel
+	}
+	const less = "print less, or write fewer or smaller files"
+	if limit := r.outputLimit(); limit != "" {
+		return "stdout, stderr and files may total " + string(limit) + "; " + less
+	}
+	return less
 }
 
 // higherLimitHolds says that limits.output was too low for so many bytes, and can be set high enough.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -73,6 +74,11 @@ func (o BatchOptions) check(calls []Call) error {
 		}
 		if err == nil && call.Name != "" {
 			err = errors.New("it may be sent again, so it cannot have a Name; use Labels")
+		}
+		for _, path := range call.Paths {
+			if info, statErr := os.Stat(path); statErr == nil && !info.IsDir() && !info.Mode().IsRegular() {
+				err = fmt.Errorf("it may be sent again, and %s can be read only once; write its content to a file", path)
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("call %d: %w", i, err)

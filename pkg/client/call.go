@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +35,12 @@ type Call struct {
 	Input any
 	// Stdin must be UTF-8. Other bytes can go in Files.
 	Stdin string
+	// Files are put in the working directory, by name. The largest are uploaded, until the others fit in the execution.
 	Files map[string][]byte
+	// Paths are Files from disk: each name has a local file, folder or pipe. They are streamed, and keep their executable
+	// bit. A folder named "." puts its entries at the top of the working directory. In a folder, a link to a regular file
+	// inside it becomes a copy, and any other link or special file is an error.
+	Paths map[string]string
 	// FilesFrom names executions whose output files this one starts with.
 	FilesFrom []string
 	// Outputs are patterns for the files to return. Nil means the default, and an empty slice none.
@@ -48,8 +52,10 @@ type Call struct {
 	// TTL is how long the result is kept. Zero means the default, and a negative value for good.
 	TTL time.Duration
 	// ExpireAtOnce is a TTL of no time: the execution is deleted about a second after it finishes. Leave TTL zero.
+	// Its stored output goes with it, and fetching that fails with ErrFileGone.
 	ExpireAtOnce bool
-	// DeleteAfterReading makes Run delete the execution once it holds the result.
+	// DeleteAfterReading makes Run delete the execution once it holds the result. One that HasStoredOutput is left, since
+	// that would go with it: Delete it when you have fetched what you need, or let its TTL pass.
 	DeleteAfterReading bool
 
 	// Name is the execution's name. Default: the Tool's name and a random suffix.
@@ -62,6 +68,7 @@ type Call struct {
 	session *v1alpha1.SessionReference
 }
 
+// execution checks a call, and returns its execution without the files.
 func (call Call) execution(namespace string) (*v1alpha1.ToolExecution, error) {
 	switch {
 	case (call.Tool == "") == (call.Sandbox == nil):
@@ -124,10 +131,6 @@ func (call Call) spec() (spec v1alpha1.Call, _ error) {
 		"script": {call.Script}, "stdin": {stdin}, "args": call.Args, "env": slices.Collect(maps.Values(call.Env)),
 		"command": call.Command, "working directory": {call.WorkingDir},
 	}
-	for _, name := range slices.Sorted(maps.Keys(call.Files)) {
-		spec.Files = append(spec.Files, v1alpha1.InputFile{Name: name, Base64: new(base64.StdEncoding.EncodeToString(call.Files[name]))})
-		texts["file names"] = append(texts["file names"], name)
-	}
 	size := 0
 	for field, values := range texts {
 		for _, value := range values {
@@ -136,13 +139,10 @@ func (call Call) spec() (spec v1alpha1.Call, _ error) {
 			}
 		}
 	}
-	for name, content := range call.Files {
-		size += len(content) - len(name)
-	}
 	if size > v1alpha1.MaxCallBytes {
-		return spec, fmt.Errorf("the call has %d bytes, and its script, args, input, env and files may total 192 KiB", size)
+		return spec, fmt.Errorf("the call has %d bytes, and its script, args, input and env may total 192 KiB; send large data as a file", size)
 	}
-	return spec, nil
+	return spec, call.checkFiles()
 }
 
 func (call Call) stdin() (string, error) {

@@ -29,8 +29,11 @@ type Client struct {
 	// RetryTimeout is how long a request is repeated while the API server cannot be reached. Default: 30 s.
 	// A wait for a result goes on until its context ends.
 	RetryTimeout time.Duration
+	// TransferRetryTimeout is how long an upload or a download is repeated without progress. Zero means RetryTimeout.
+	TransferRetryTimeout time.Duration
 
 	rest      rest.Interface
+	store     *store
 	namespace string
 }
 
@@ -48,7 +51,14 @@ func New(config *rest.Config, namespace string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{ManagerTimeout: 20 * time.Second, RetryTimeout: 30 * time.Second, rest: api, namespace: cmp.Or(namespace, metav1.NamespaceDefault)}, nil
+	files, err := newStore(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{
+		ManagerTimeout: 20 * time.Second, RetryTimeout: 30 * time.Second,
+		rest: api, store: files, namespace: cmp.Or(namespace, metav1.NamespaceDefault),
+	}, nil
 }
 
 // FromEnvironment returns a client for the cluster and namespace that kubectl would use, or in a Pod for its own.
@@ -74,7 +84,7 @@ func (c *Client) Get(ctx context.Context, name string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{*found}, nil
+	return c.Result(found), nil
 }
 
 // Executions returns the namespace's executions, with their results.

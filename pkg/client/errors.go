@@ -21,6 +21,9 @@ var (
 	ErrNoManager    = errors.New("no Toolcell manager took the execution up; check that Deployment toolcell-manager in toolcell-system runs, and serves this namespace")
 	ErrInvalidCall  = errors.New("the call is not valid")
 	ErrDeleted      = errors.New("the execution was deleted before it finished")
+	// ErrFileGone and ErrStoreUnreachable end a transfer.
+	ErrFileGone         = errors.New("the file is gone from the store")
+	ErrStoreUnreachable = errors.New("the store of large files did not answer; check that Deployment toolcell-store in toolcell-system runs")
 )
 
 const firstDelay, longestDelay = 20 * time.Millisecond, time.Second

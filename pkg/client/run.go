@@ -11,7 +11,7 @@ import (
 func (c *Client) Run(ctx context.Context, call Call) (*Result, error) {
 	started, err := c.Start(ctx, call)
 	if err != nil {
-		return nil, err
+		return started, err
 	}
 	result, err := c.follow(ctx, &started.ToolExecution, nil)
 	cleanup, cancel := cleanupContext(ctx)
@@ -19,24 +19,42 @@ func (c *Client) Run(ctx context.Context, call Call) (*Result, error) {
 	if err != nil {
 		return result, executionKind.abandon(cleanup, c, &started.ToolExecution, err)
 	}
-	if call.DeleteAfterReading {
+	if call.DeleteAfterReading && !result.HasStoredOutput() {
 		err = c.Delete(cleanup, result.Name)
 	}
 	return result, err
 }
 
-// Start creates an execution, and returns it without waiting. The name is chosen before the first attempt, so a
-// request that is repeated cannot run the call twice.
+// Start creates an execution, and returns it once its uploads are done or it has finished without them. The name is
+// chosen before the first attempt, so a request that is repeated cannot run the call twice.
+//
+// If an upload fails for good, or ctx ends during one, Start cancels the execution, and returns it beside the error.
 func (c *Client) Start(ctx context.Context, call Call) (*Result, error) {
 	execution, err := call.execution(c.namespace)
 	if err != nil {
+		return nil, invalidCall{err}
+	}
+	var packed spool
+	defer packed.discard()
+	uploads, err := call.attachFiles(ctx, &execution.Spec.Call, &packed)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
 		return nil, invalidCall{err}
 	}
 	created, err := executionKind.create(ctx, c, execution)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{*created}, nil
+	if len(uploads) > 0 {
+		created, err = c.deliver(ctx, created, uploads)
+	}
+	if err != nil {
+		cleanup, cancel := cleanupContext(ctx)
+		defer cancel()
+		err = executionKind.abandon(cleanup, c, created, err)
+	}
+	return c.Result(created), err
 }
 
 // Wait returns an execution once it has finished. Unlike Run, it leaves the execution alone if ctx ends.
@@ -63,8 +81,8 @@ func (c *Client) follow(ctx context.Context, current *v1alpha1.ToolExecution, se
 	finished := func(e *v1alpha1.ToolExecution) bool { return e.Status.Finished() }
 	last, err := executionKind.follow(ctx, c, current, finished, func(e *v1alpha1.ToolExecution) {
 		if seen != nil {
-			seen(&Result{*e})
+			seen(c.Result(e))
 		}
 	})
-	return &Result{*last}, err
+	return c.Result(last), err
 }

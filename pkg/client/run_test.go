@@ -139,7 +139,7 @@ func TestBadCallsAreNotSent(t *testing.T) {
 		"ExpireAtOnce": {Tool: "f", TTL: -1, ExpireAtOnce: true},
 		"UTF-8":        {Tool: "f", Stdin: "\xff"},
 		"command":      {Sandbox: &v1alpha1.Sandbox{Command: []string{"echo", "\xff"}}},
-		"192 KiB":      {Tool: "f", Files: map[string][]byte{"a": make([]byte, v1alpha1.MaxCallBytes+1)}},
+		"192 KiB":      {Tool: "f", Stdin: strings.Repeat("x", v1alpha1.MaxCallBytes+1)},
 	} {
 		if _, err := scripted(t).Run(t.Context(), call); !errors.Is(err, client.ErrInvalidCall) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)

@@ -18,12 +18,13 @@ type Session struct {
 	client *Client
 	tool   string
 	ref    v1alpha1.SessionReference
+	keep   v1alpha1.Keep
 	// lifetime is the one that it had been granted when it was opened, or zero if it had no Pod yet.
 	lifetime time.Duration
 }
 
 func (c *Client) sessionOf(found *v1alpha1.ToolSession) *Session {
-	s := &Session{client: c, tool: found.Spec.ToolRef.Name, ref: v1alpha1.SessionReference{Name: found.Name, UID: found.UID}}
+	s := &Session{client: c, tool: found.Spec.ToolRef.Name, keep: found.Spec.Keep, ref: v1alpha1.SessionReference{Name: found.Name, UID: found.UID}}
 	if status := &found.Status; status.StartTime != nil && status.ExpiryTime != nil {
 		s.lifetime = status.ExpiryTime.Sub(status.StartTime.Time)
 	}

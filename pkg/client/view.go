@@ -29,9 +29,9 @@ type View struct {
 	// KernelRestarted says that a session's variables are gone, and SessionEnded that all of its state is.
 	KernelRestarted bool `json:"kernelRestarted,omitempty"`
 	SessionEnded    bool `json:"sessionEnded,omitempty"`
-	// Files are the names of the output files whose content was kept.
+	// Files are the names of the output files whose content was kept, inline or in the store.
 	Files []string `json:"files,omitempty"`
-	// FilesNotKept are the output files that did not fit in the result.
+	// FilesNotKept are the output files whose content is in neither.
 	FilesNotKept []FileNotKept `json:"filesNotKept,omitempty"`
 	// FilesOmitted counts the output files that are in neither list.
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
@@ -129,14 +129,14 @@ func (r *Result) View(options ...ViewOption) View {
 		v.Message = scrub.message(s.Message)
 	}
 	for _, f := range s.Files {
-		if f.Kept() {
+		if r.keeps(f) {
 			v.Files = append(v.Files, f.Name)
 		} else {
 			v.FilesNotKept = append(v.FilesNotKept, FileNotKept{Name: f.Name, Size: f.Size})
 		}
 	}
 	v.Displays, v.DisplaysOmitted, v.Error = viewDisplays(s.Displays, math.MaxInt), s.DisplaysOmitted, r.viewError(scrub)
-	v.Advice = r.adviceForModel(len(v.FilesNotKept) > 0)
+	v.Advice = r.adviceForModel()
 	for _, option := range options {
 		option(&v, r)
 	}
@@ -144,6 +144,11 @@ func (r *Result) View(options ...ViewOption) View {
 		v.Message = strings.Replace(v.Message, seeStderr, "", 1)
 	}
 	return v
+}
+
+// keeps says that a file can still be had by the time that a model asks for it.
+func (r *Result) keeps(f v1alpha1.OutputFile) bool {
+	return f.Kept() || (f.Available() && !r.expiresAtOnce())
 }
 
 // output is stdout as text, with one line in place of all that the manager or maxBytes left out.
