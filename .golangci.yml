@@ -47,6 +47,16 @@ linters:
           allow:
             - github.com/toolcell/toolcell/internal/protocol
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        object-storage:
+          files: ["$all", "!**/internal/store/**"]
+          list-mode: lax
+          deny: [{pkg: gocloud.dev}, {pkg: github.com/aws}]
         front:
           files: ["**/internal/front/**", "!$test"]
           list-mode: lax
@@ -89,7 +99,7 @@ linters:
             - github.com/toolcell/toolcell/internal/manager/result
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
         manager-parts:
-          files: ["**/internal/manager/{binding,link,nodes,queue,rules,telemetry}/*.go", "!$test"]
+          files: ["**/internal/manager/{binding,link,nodes,queue,rules,telemetry,transfer}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/toolcell/toolcell/api
@@ -154,6 +164,13 @@ linters:
           allow:
             - github.com/toolcell/toolcell/internal/protocol
             - github.com/toolcell/toolcell/internal/proxy
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        store-program:
+          files: ["**/cmd/store/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/protocol
+            - github.com/toolcell/toolcell/internal/store
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
         plugin-program:
           files: ["**/cmd/kubectl-toolcell/*.go", "!$test"]

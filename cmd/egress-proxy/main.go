@@ -60,7 +60,7 @@ func run(log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	keys := proxy.KeyFile(*keysPath)
+	keys := grant.KeyFile(*keysPath)
 	handler := proxy.New(proxy.Config{
 		Keys: keys, Limits: limits, CanaryPort: uint16(*canaryPort), Log: log, Metrics: prometheus.DefaultRegisterer,
 		Resolve: net.DefaultResolver.LookupNetIP, Dial: (&net.Dialer{}).DialTCP, Upstream: through,
