@@ -17,7 +17,7 @@ INSTALL ?= true
 TESTFLAGS ?=
 # How QEMU runs the VM: tcg emulates, and kvm is faster where it works.
 ACCEL ?= tcg
-# Empty leaves out the postgres and toolbox images, which the demo does not use.
+# Empty leaves out the postgres, seaweedfs and toolbox images, which the demo does not use.
 LARGE_IMAGES := yes
 # What a kind cluster's images are made of: conda packages, as the tests need, or Docker's busybox and Python.
 IMAGES ?= $(shell test "$$(uname -sm)" = 'Linux x86_64' && command -v micromamba >/dev/null && echo conda || echo docker)
@@ -39,7 +39,7 @@ ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" KUBECACHEDIR="$(CURDIR)
 	TOOLCELL_CLUSTER_DIR="$(CURDIR)/.cluster"
 CLUSTER := PATH="$(CURDIR)/bin:$(KIND)/bin:$$PATH" bin/cluster -provider='$(PROVIDER)'
 START = $(CLUSTER) -install=$(INSTALL) -kubernetes-version=$(KUBERNETES_VERSION) -image-cache=$(CACHE)/images
-CONDA_IMAGES = -python-image=$(PYTHON_IMAGE) $(if $(LARGE_IMAGES),-postgres-image=$(POSTGRES_IMAGE) -toolbox-image=$(TOOLBOX_IMAGE))
+CONDA_IMAGES = -python-image=$(PYTHON_IMAGE) $(if $(LARGE_IMAGES),-postgres-image=$(POSTGRES_IMAGE) -seaweedfs-image=$(SEAWEEDFS) -toolbox-image=$(TOOLBOX_IMAGE))
 NODE_PATH := $(CLIENTS)/bin:$(KUBERNETES)/bin:$(NODE_PARTS)/bin:$(CONTAINERD)/bin:$(ETCD)/bin:$(KUBE_ROUTER)/bin
 RELEASE := PATH="$(CLIENTS)/bin:$$PATH" bin/dist -out='$(DIST)' -version='$(VERSION)' \
 	-arches='$(ARCHES)' -platforms='$(PLATFORMS)' -url-base='$(URL_BASE)'
@@ -116,10 +116,10 @@ test-cluster: ## Run the fault, end-to-end, isolation and release tests
 	@$(MAKE) -j1 test-faults test-e2e test-isolation test-release
 
 .PHONY: test-unit
-test-unit: bin/envtest $(PYTHON)/.done $(OLDEST_PYTHON)/.done $(NEWEST_PYTHON)/.done ## Run the tests that need no node, except those of test-race
+test-unit: bin/envtest bin/weed $(PYTHON)/.done $(OLDEST_PYTHON)/.done $(NEWEST_PYTHON)/.done ## Run the tests that need no node, except those of test-race
 	@hack/need-packages.sh runsc=runsc
 	@$(COMPILE_TESTS) $(UNIT_PACKAGES) ./controllers/simulation $(QUIETLY)
-	KUBEBUILDER_ASSETS="$(ENVTEST)" KERNEL_TEST_PYTHONS="$(OLDEST_PYTHON):$(NEWEST_PYTHON)" go test $(TESTFLAGS) $(UNIT_PACKAGES)
+	PATH="$(CURDIR)/bin:$$PATH" KUBEBUILDER_ASSETS="$(ENVTEST)" KERNEL_TEST_PYTHONS="$(OLDEST_PYTHON):$(NEWEST_PYTHON)" go test $(TESTFLAGS) $(UNIT_PACKAGES)
 	@# The race detector makes a schedule six times as slow, so the whole simulation runs without it.
 	go test -run='^TestSimulation' $(TESTFLAGS) ./controllers/simulation
 	$(PYTHON)/bin/python3 -m pytest -q clients/python/tests/unit
@@ -228,7 +228,7 @@ parts-kind: bin/kubectl
 	@echo compile-kind fetch-kind | xargs -n 1 -P 2 $(MAKE) -s
 parts-docker: compile-kind $(KUBECTL)/.done
 	@ln -sf $(KUBECTL)/bin/kubectl bin/kubectl
-fetch-images: $(PYTHON_IMAGE)/.compiled $(if $(LARGE_IMAGES),$(POSTGRES_IMAGE)/.done $(TOOLBOX_IMAGE)/.compiled)
+fetch-images: $(PYTHON_IMAGE)/.compiled $(if $(LARGE_IMAGES),$(POSTGRES_IMAGE)/.done $(SEAWEEDFS)/.stripped $(TOOLBOX_IMAGE)/.compiled)
 fetch-node: fetch-images $(KUBERNETES)/.done $(NODE_PARTS)/.done
 	@hack/need-packages.sh busybox=busybox-static ip=iproute2 iptables=iptables ipset=ipset conntrack=conntrack nsenter=util-linux
 fetch-kind: fetch-images
@@ -239,7 +239,7 @@ compile-node: bin/kubectl-toolcell $(ETCD)/bin/etcd $(CONTAINERD)/.done $(KUBE_R
 compile-kind: bin/kubectl-toolcell $(KIND)/.done
 
 # These always run: Go knows best what is out of date, and a link must follow the pinned version.
-.PHONY: bin/cluster bin/dist bin/kubectl-toolcell bin/kubectl bin/envtest
+.PHONY: bin/cluster bin/dist bin/kubectl-toolcell bin/kubectl bin/envtest bin/weed
 bin/cluster:
 	@test -e $@ || echo 'Compiling the program that runs the cluster'
 	@$(COMPILE) go build -o $@ ./hack/cluster $(QUIETLY)
@@ -251,5 +251,7 @@ bin/kubectl-toolcell:
 	@ln -sf kubectl-toolcell bin/kubectl_complete-toolcell
 bin/kubectl: $(CLIENTS)/.done
 	@mkdir -p bin && ln -sf $(CLIENTS)/bin/kubectl $@
+bin/weed: $(SEAWEEDFS)/.stripped
+	@mkdir -p bin && ln -sf $(SEAWEEDFS)/bin/weed $@
 bin/envtest: $(CLIENTS)/.done $(KUBERNETES)/.done $(ETCD)/bin/etcd
 	@mkdir -p $@ && ln -sf $(CLIENTS)/bin/kubectl $(KUBERNETES)/bin/kube-apiserver $(ETCD)/bin/etcd $@

@@ -42,6 +42,7 @@ $(eval $(call conda-tools,NEWEST_PYTHON,newest-python,python=3.15))
 # The contents of the development images, laid out for /usr/local.
 $(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 pandas matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 $(eval $(call conda-tools,POSTGRES_IMAGE,postgres-image,postgresql=17 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
+$(eval $(call conda-tools,SEAWEEDFS,seaweedfs,seaweedfs=4.18 sysroot_linux-64=2.34))
 TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils nodejs=22 openjdk=21 ca-certificates \
 	python=3.12 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp sysroot_linux-64=2.34
 $(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
@@ -72,6 +73,11 @@ $(VM_KERNEL)/.done:
 # Go names etcd's binary after its module, "server".
 $(ETCD)/bin/etcd: | $(ETCD)/.done
 	@ln -sf server $@
+
+# A third of the program is debug data. It is replaced and not changed, since it is a hard link into micromamba's cache.
+$(SEAWEEDFS)/.stripped: $(SEAWEEDFS)/.done
+	@hack/need-packages.sh strip=binutils
+	@strip -o $(@D)/weed $(@D)/bin/weed && mv $(@D)/weed $(@D)/bin/weed && touch $@
 
 # A sandbox cannot write bytecode, and an image resets the timestamps that would validate it. Without
 # bytecode of the unchecked kind, Python would compile every module that it imports, on every call.

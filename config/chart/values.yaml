@@ -2,14 +2,15 @@ images:
   manager: toolcell.local/manager:dev
   runner: toolcell.local/runner:dev
   proxy: toolcell.local/egress-proxy:dev
-  # Names of Secrets in Toolcell's namespace, for the manager's and the proxy's images.
+  store: toolcell.local/store:dev
+  # Names of Secrets in Toolcell's namespace, for the images of the manager, the proxy and the store.
   # For the runner's, set the manager's flag runner-pull-secrets.
   pullSecrets: []
 
 # The namespaces to serve, which must exist. Empty serves all.
 namespaces: []
 
-# Whether the manager and the proxy run as user and group 65532. With false, the cluster assigns them.
+# Whether the manager, the proxy and the store run as user and group 65532. With false, the cluster assigns them.
 # auto is false on OpenShift, and true elsewhere.
 fixedIDs: auto
 
@@ -44,6 +45,38 @@ proxy:
     connectBy: address
     # A Secret in Toolcell's namespace, with the keys username and password.
     credentialsSecret: ""
+
+store:
+  # Without the store, a call can bring and return only what fits in etcd.
+  enabled: true
+  # auto is 2 with a bucket, and otherwise 1, which is the most that a volume can serve.
+  replicas: auto
+  # Merged over the requests and limits of config/store.
+  resources: {}
+  flags: {}
+  env: []
+  # The most that is stored, in Mi, Gi or Ti. Empty is 16Gi on a volume, and no bound in a bucket.
+  capacity: ""
+  # A PersistentVolumeClaim in Toolcell's namespace. Without a claim or a bucket, the files go when the store's Pod does.
+  claim: ""
+  # A bucket that speaks S3. It must exist.
+  bucket:
+    name: ""
+    # The folder that this installation has to itself. Empty is toolcell.
+    prefix: ""
+    # Such as https://s3.example.com. Empty is Amazon's.
+    endpoint: ""
+    # Empty is us-east-1.
+    region: ""
+    # Names the bucket in the path, and not in the host, as most servers of one's own need.
+    pathStyle: false
+    # A Secret in Toolcell's namespace, with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+    # Without one, the AWS SDK looks in its usual places, such as a workload identity and the node's metadata service.
+    credentialsSecret: ""
+    # A ConfigMap in Toolcell's namespace with PEM certificates, which the store trusts in place of Mozilla's roots.
+    caBundle:
+      configMap: ""
+      key: ca.crt
 
 monitoring:
   # Adds the objects of config/monitoring, which need the Prometheus Operator's CRDs.

@@ -9,3 +9,4 @@ resources:
 - ../admission
 - ../manager
 - ../proxy
+- ../store

@@ -48,3 +48,17 @@ spec:
       annotations:
         summary: An egress proxy replica does not answer Prometheus.
         description: Check the Pod, and that Prometheus's namespace is labelled metrics=enabled.
+    - alert: ToolcellStoreNearlyFull
+      expr: toolcell_store_bytes / (toolcell_store_capacity_bytes > 0) > 0.85
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: The store is over 85% full.
+        description: Once it is full, calls with large files fail. Shorten the executions' TTLs, or raise the store's capacity.
+    - alert: ToolcellStoreFailing
+      expr: sum(increase(toolcell_store_requests_total{code="503"}[10m])) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: The store keeps failing to use its volume or bucket, or has more uploads than it can take.
+        description: The log of Deployment toolcell-store has the errors.

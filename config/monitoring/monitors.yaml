@@ -27,3 +27,16 @@ spec:
       app.kubernetes.io/name: toolcell-egress-proxy
   podMetricsEndpoints:
   - port: metrics
+---
+# So does the store's.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: toolcell-store
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: toolcell-store
+  podMetricsEndpoints:
+  - port: metrics

@@ -36,7 +36,7 @@ func (b *builtImages) build(ctx context.Context, o options, arch string) error {
 		})
 	}
 	if o.prefixes.Python == "" {
-		log.Print("taking busybox and Python from Docker, without numpy, PostgreSQL or the toolbox")
+		log.Print("taking busybox and Python from Docker, without numpy, PostgreSQL, SeaweedFS or the toolbox")
 		start(&b.development, func() ([]images.Recipe, error) { return images.FromDocker(ctx, arch) })
 	} else {
 		log.Print("assembling the development images")

@@ -59,6 +59,7 @@ func main() {
 	flag.StringVar(&o.prefixes.Python, "python-image", "", "the conda prefix for the Python image (default, on kind: take Python and busybox from Docker)")
 	flag.StringVar(&o.prefixes.Postgres, "postgres-image", "", "the conda prefix for the PostgreSQL image (default: leave the image out)")
 	flag.StringVar(&o.prefixes.Toolbox, "toolbox-image", "", "the conda prefix for the toolbox image (default: leave the image out)")
+	flag.StringVar(&o.prefixes.SeaweedFS, "seaweedfs-image", "", "the conda prefix for the SeaweedFS image (default: leave the image out)")
 	flag.StringVar(&o.imageCache, "image-cache", "", "the folder that keeps built images")
 	flag.BoolVar(&o.install, "install", true, "install Toolcell")
 	flag.StringVar(&o.vmKernel, "vm-kernel", "", "the folder that holds the VM's kernel package, unpacked")

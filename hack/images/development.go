@@ -14,9 +14,9 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// Prefixes are the conda prefixes that hack/tools.mk calls PYTHON_IMAGE, POSTGRES_IMAGE and TOOLBOX_IMAGE.
+// Prefixes are the conda prefixes that hack/tools.mk calls PYTHON_IMAGE, POSTGRES_IMAGE, TOOLBOX_IMAGE and SEAWEEDFS.
 // An empty one leaves its image out.
-type Prefixes struct{ Python, Postgres, Toolbox string }
+type Prefixes struct{ Python, Postgres, Toolbox, SeaweedFS string }
 
 var developmentPrograms = []string{"./hack/images/pause", "./examples/wordcount"}
 
@@ -34,7 +34,7 @@ func Development(ctx context.Context, prefixes Prefixes) ([]Recipe, error) {
 	for _, image := range []struct {
 		prefix   string
 		describe func(shell Recipe, prefix string) (Recipe, error)
-	}{{prefixes.Python, python}, {prefixes.Postgres, postgres}, {prefixes.Toolbox, toolbox}} {
+	}{{prefixes.Python, python}, {prefixes.Postgres, postgres}, {prefixes.Toolbox, toolbox}, {prefixes.SeaweedFS, seaweedFS}} {
 		if image.prefix == "" {
 			continue
 		}
@@ -73,6 +73,15 @@ func postgres(shell Recipe, prefix string) (Recipe, error) {
 		prefix:   prefix,
 		command:  []string{"psql"},
 		programs: []string{"postgres", "initdb", "psql"},
+	}.on(shell)
+}
+
+func seaweedFS(shell Recipe, prefix string) (Recipe, error) {
+	return conda{
+		name:     "seaweedfs",
+		prefix:   prefix,
+		command:  []string{"weed"},
+		programs: []string{"weed"},
 	}.on(shell)
 }
 

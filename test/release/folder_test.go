@@ -17,7 +17,7 @@ const (
 	checkout = folder(".")
 )
 
-var programs = []string{"manager", "runner", "egress-proxy"}
+var programs = []string{"manager", "runner", "egress-proxy", "store"}
 
 // TestMain moves to the checkout's root, where make and hack/images run.
 func TestMain(m *testing.M) {

@@ -2628,6 +2628,15 @@ metadata:
   name: toolcell-manager
   namespace: toolcell-system
 ---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store
+  namespace: toolcell-system
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -2702,6 +2711,24 @@ rules:
   - securitycontextconstraints
   verbs:
   - use
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store-access
+  namespace: toolcell-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - toolcell-store:http
+  resources:
+  - services/proxy
+  verbs:
+  - get
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -2968,6 +2995,38 @@ subjects:
   namespace: toolcell-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store-access
+  namespace: toolcell-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: toolcell-store-access
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:authenticated
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store-nonroot
+  namespace: toolcell-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: toolcell-nonroot
+subjects:
+- kind: ServiceAccount
+  name: toolcell-store
+  namespace: toolcell-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -3013,6 +3072,21 @@ spec:
     targetPort: metrics
   selector:
     app.kubernetes.io/name: toolcell-manager
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store
+  namespace: toolcell-system
+spec:
+  ports:
+  - name: http
+    port: 8080
+    targetPort: http
+  selector:
+    app.kubernetes.io/name: toolcell-store
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -3172,6 +3246,95 @@ spec:
         maxSkew: 1
         topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store
+  namespace: toolcell-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: toolcell-store
+  strategy:
+    type: Recreate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: toolcell-store
+    spec:
+      automountServiceAccountToken: false
+      containers:
+      - image: toolcell.local/store:dev
+        livenessProbe:
+          tcpSocket:
+            port: metrics
+          timeoutSeconds: 5
+        name: store
+        ports:
+        - containerPort: 8080
+          name: http
+        - containerPort: 9090
+          name: metrics
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: metrics
+          periodSeconds: 2
+          timeoutSeconds: 2
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 50m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 120
+          periodSeconds: 1
+          tcpSocket:
+            port: metrics
+        volumeMounts:
+        - mountPath: /keys
+          name: keys
+          readOnly: true
+        - mountPath: /data
+          name: data
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+        supplementalGroups:
+        - 65532
+      serviceAccountName: toolcell-store
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: toolcell-store
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      volumes:
+      - configMap:
+          name: toolcell-store-keys
+        name: keys
+      - emptyDir:
+          sizeLimit: 20Gi
+        name: data
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -3584,5 +3747,30 @@ spec:
   podSelector:
     matchLabels:
       app.kubernetes.io/name: toolcell-egress-proxy
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store
+  namespace: toolcell-system
+spec:
+  ingress:
+  - ports:
+    - port: 8080
+      protocol: TCP
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          metrics: enabled
+    ports:
+    - port: 9090
+      protocol: TCP
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: toolcell-store
   policyTypes:
   - Ingress

@@ -126,6 +126,24 @@ data:
           "gridPos": {"x": 0, "y": 32, "w": 8, "h": 8},
           "fieldConfig": {"defaults": {"unit": "ops", "min": 0}, "overrides": []},
           "targets": [{"refId": "A", "expr": "sum by (reason) (rate(toolcell_sessions_total[$__rate_interval]))", "legendFormat": "{{reason}}"}]
+        },
+        {
+          "id": 14,
+          "type": "timeseries",
+          "title": "Stored files",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 8, "y": 32, "w": 8, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "bytes", "min": 0}, "overrides": []},
+          "targets": [{"refId": "A", "expr": "max by (pod) (toolcell_store_bytes)", "legendFormat": "{{pod}}"}]
+        },
+        {
+          "id": 15,
+          "type": "timeseries",
+          "title": "Store traffic",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 16, "y": 32, "w": 8, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "Bps", "min": 0}, "overrides": []},
+          "targets": [{"refId": "A", "expr": "sum by (direction) (rate(toolcell_store_moved_bytes_total[$__rate_interval]))", "legendFormat": "{{direction}}"}]
         }
       ]
     }
@@ -151,6 +169,21 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: toolcell-egress-proxy
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-store
+  namespace: toolcell-system
+spec:
+  jobLabel: app.kubernetes.io/name
+  podMetricsEndpoints:
+  - port: metrics
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: toolcell-store
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -218,6 +251,24 @@ spec:
         summary: An egress proxy replica does not answer Prometheus.
       expr: up{job="toolcell-egress-proxy"} == 0
       for: 10m
+      labels:
+        severity: warning
+    - alert: ToolcellStoreNearlyFull
+      annotations:
+        description: Once it is full, calls with large files fail. Shorten the executions'
+          TTLs, or raise the store's capacity.
+        summary: The store is over 85% full.
+      expr: toolcell_store_bytes / (toolcell_store_capacity_bytes > 0) > 0.85
+      for: 10m
+      labels:
+        severity: warning
+    - alert: ToolcellStoreFailing
+      annotations:
+        description: The log of Deployment toolcell-store has the errors.
+        summary: The store keeps failing to use its volume or bucket, or has more
+          uploads than it can take.
+      expr: sum(increase(toolcell_store_requests_total{code="503"}[10m])) > 0
+      for: 15m
       labels:
         severity: warning
 ---

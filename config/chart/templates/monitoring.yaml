@@ -1,7 +1,9 @@
 {{- if .Values.monitoring.enabled }}
 {{- range include "toolcell.objects" (dict "root" . "part" "monitoring") | fromJsonArray }}
   {{- $_ := mergeOverwrite .metadata (dict "labels" (deepCopy ($.Values.monitoring.labels | default dict))) }}
-  {{- if or $.Values.proxy.enabled (not (hasPrefix "toolcell-egress-proxy" .metadata.name)) }}
+  {{- $unwantedProxy := and (hasPrefix "toolcell-egress-proxy" .metadata.name) (not $.Values.proxy.enabled) }}
+  {{- $unwantedStore := and (hasPrefix "toolcell-store" .metadata.name) (not (include "toolcell.storeEnabled" $)) }}
+  {{- if not (or $unwantedProxy $unwantedStore) }}
 ---
 {{ toYaml . }}
   {{- end }}

@@ -16,6 +16,7 @@
   {{- end }}
 {{- end }}
 {{- $proxyFlags := include "toolcell.upstreamFlags" .Values.proxy | fromJson }}
+{{- $storeEnabled := include "toolcell.storeEnabled" . }}
 {{- $fixedIDs := .Values.fixedIDs }}
 {{- if not (kindIs "bool" $fixedIDs) }}
   {{- $fixedIDs = not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
@@ -29,6 +30,8 @@
   {{- else if eq $id "Deployment/toolcell-egress-proxy" }}
     {{- include "toolcell.configure" (dict "deployment" . "values" $.Values.proxy "image" $images.proxy "flags" $proxyFlags "pullSecrets" $images.pullSecrets) }}
     {{- include "toolcell.upstreamLogin" (dict "pod" .spec.template.spec "upstream" ($.Values.proxy.upstream | default dict)) }}
+  {{- else if and (eq $id "Deployment/toolcell-store") $storeEnabled }}
+    {{- include "toolcell.configureStore" (dict "deployment" . "values" $.Values.store "images" $images) }}
   {{- else if and (eq .kind "CustomResourceDefinition") $.Values.crds.keep }}
     {{- $_ := merge .metadata (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
   {{- end }}
@@ -38,8 +41,9 @@
   {{- end }}
   {{- $unwantedRight := and (hasSuffix "-nonroot" .metadata.name) (not $fixedIDs) }}
   {{- $unwantedProxy := and (hasPrefix "toolcell-egress-proxy" .metadata.name) (not $.Values.proxy.enabled) }}
+  {{- $unwantedStore := and (hasPrefix "toolcell-store" .metadata.name) (not $storeEnabled) }}
   {{- $boundByNamespace := and (eq $id "ClusterRoleBinding/toolcell-manager") $.Values.namespaces }}
-  {{- if not (or (eq .kind "Namespace") $unwantedRight $unwantedProxy $boundByNamespace) }}
+  {{- if not (or (eq .kind "Namespace") $unwantedRight $unwantedProxy $unwantedStore $boundByNamespace) }}
 ---
 {{ toYaml . }}
   {{- end }}

@@ -20,7 +20,7 @@ import (
 )
 
 // tooLarge are the images that would take minutes to load.
-var tooLarge = []string{"postgres", "toolbox"}
+var tooLarge = []string{"postgres", "seaweedfs", "toolbox"}
 
 // contentName matches the names that follow an image's contents, and so stay behind when it is replaced.
 var contentName = regexp.MustCompile(`(:dev-[0-9a-f]{12}|@sha256:[0-9a-f]+)$`)

@@ -17,6 +17,7 @@ toolcell.local/runner@sha256:11 manifest sha256:11 1.0 MiB
 toolcell.local/runner@sha256:22 manifest sha256:22 1.0 MiB
 toolcell.local/pause:dev manifest sha256:33 1.0 MiB
 toolcell.local/postgres:dev manifest sha256:44 1.0 MiB
+toolcell.local/seaweedfs:dev manifest sha256:66 1.0 MiB
 toolcell.local/toolbox@sha256:55 manifest sha256:55 1.0 MiB
 toolcell.local/toolbox:dev manifest sha256:55 1.0 MiB
 `

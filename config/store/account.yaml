@@ -1,0 +1,14 @@
+# The store has no token. Its account exists so that OpenShift can be told to admit its user.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: toolcell-store
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: toolcell-store-nonroot
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: toolcell-nonroot}
+subjects:
+- {kind: ServiceAccount, name: toolcell-store}
