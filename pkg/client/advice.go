@@ -106,7 +106,7 @@ func (r *Result) adviceForModel() string {
 	}
 	switch {
 	case r.Status.FilesOmitted == 0:
-	case r.FilesMissing() > 0 || r.expiresAtOnce():
+	case r.FilesMissing() > 0 || r.ExpiresAtOnce():
 		advice = append(advice, "too many files to list, so write fewer, or one archive")
 	default:
 		advice = append(advice, "the files that are not listed were kept too")

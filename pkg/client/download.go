@@ -11,8 +11,6 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
-
-	"k8s.io/utils/ptr"
 )
 
 // stored is content in the store, as a status describes it. A stream has no hash.
@@ -51,7 +49,7 @@ func (r *Result) fetch(ctx context.Context, content stored, offset int64, progre
 		progress = newMeter(ctx, Progress{Total: content.size - offset})
 	}
 	d := &download{stored: content, ctx: ctx, store: c.store, retries: c.newRetries(), progress: progress, offset: offset}
-	if d.whenGone = "a stored file lasts only as long as its execution and the store's volume"; r.expiresAtOnce() {
+	if d.whenGone = "a stored file lasts only as long as its execution and the store's volume"; r.ExpiresAtOnce() {
 		d.whenGone = "the call asked to expire at once, so give it a TTL that leaves time to fetch its output"
 	}
 	if offset == 0 && content.sha256 != "" {
@@ -62,8 +60,6 @@ func (r *Result) fetch(ctx context.Context, content stored, offset int64, progre
 	}
 	return d, nil
 }
-
-func (r *Result) expiresAtOnce() bool { return ptr.Deref(r.Spec.TTLSecondsAfterFinished, 1) == 0 }
 
 // connect repeats the request until one is answered with the content from the offset on.
 func (d *download) connect() error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
@@ -22,6 +23,9 @@ func (r *Result) Succeeded() bool { return r.Status.Phase == v1alpha1.PhaseSucce
 func (r *Result) SafeToRetry() bool {
 	return r.Status.Finished() && meta.IsStatusConditionFalse(r.Status.Conditions, v1alpha1.ConditionStarted)
 }
+
+// ExpiresAtOnce says that the execution, and its stored output, go about a second after it finishes.
+func (r *Result) ExpiresAtOnce() bool { return ptr.Deref(r.Spec.TTLSecondsAfterFinished, 1) == 0 }
 
 // Decode reads the whole stdout of a tool that succeeded as JSON.
 func (r *Result) Decode(into any) error {

@@ -107,12 +107,12 @@ func (s *Session) locate(ctx context.Context, remote string) (folder, name strin
 	return scratch[i], path.Clean("./" + strings.TrimPrefix(clean, scratch[i])), nil
 }
 
-// literalPattern is a pattern of Call.Outputs for one name. The manager takes two opening braces at most, so more
-// become wildcards, and what else those match is not saved.
+// literalPattern is a pattern of Call.Outputs for one name. The manager takes two opening braces at most, even escaped
+// ones, so more are each spelt as the class that lacks every other character.
 func literalPattern(name string) string {
 	brace := `\{`
 	if strings.Count(name, "{") > 2 {
-		brace = "?"
+		brace = "[^\x01-z|-\U0010FFFF]"
 	}
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", brace, "}", `\}`).Replace(name)
 }

@@ -88,6 +88,11 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.message }
 
+// Status makes it readable by k8s.io/apimachinery/pkg/api/errors.
+func (r *refusal) Status() metav1.Status {
+	return metav1.Status{Status: metav1.StatusFailure, Code: int32(r.code), Message: r.message}
+}
+
 func (r *refusal) Is(target error) bool { return target == ErrFileGone && r.code == http.StatusGone }
 
 func refusedWith(err error, code int) bool {

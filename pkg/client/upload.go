@@ -92,10 +92,10 @@ func (c *Client) put(ctx context.Context, url string, upload input, progress *me
 		case refusedWith(err, http.StatusBadRequest):
 			return invalidCall{fmt.Errorf("%w: %w", errChanged, err)}
 		}
-		progress.add(-sent)
 		if err := retries.wait(ctx, sent, err); err != nil {
 			return err
 		}
+		progress.add(-sent)
 	}
 }
 

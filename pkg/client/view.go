@@ -148,7 +148,7 @@ func (r *Result) View(options ...ViewOption) View {
 
 // keeps says that a file can still be had by the time that a model asks for it.
 func (r *Result) keeps(f v1alpha1.OutputFile) bool {
-	return f.Kept() || (f.Available() && !r.expiresAtOnce())
+	return f.Kept() || (f.Available() && !r.ExpiresAtOnce())
 }
 
 // output is stdout as text, with one line in place of all that the manager or maxBytes left out.

@@ -51,13 +51,17 @@ type Exchange struct {
 	empty   Object
 }
 
-// Serve serves a store's Tools, ToolExecutions and ToolSessions on loopback until the test ends.
+// Serve serves a store's Tools, ToolExecutions, ToolSessions and Files on loopback until the test ends.
 //
-// Each request goes to hook, which stands in for the manager and for faults. It calls Answer for what an API server
+// Each request for an object goes to hook, which stands in for the manager and for faults. It calls Answer for what an API server
 // would do, or answers in another way. If it does neither, the answer is empty, which to a watch is a dropped one.
 // Hooks run concurrently.
 func Serve(t testing.TB, store *Store, hook func(*Exchange)) *httptest.Server {
 	handler := func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, filesPath) {
+			store.Files.ServeHTTP(w, r)
+			return
+		}
 		w.Header().Set("Content-Type", "application/json")
 		x := &Exchange{ResponseWriter: w, Store: store, request: r}
 		if err := x.read(); err != nil {

@@ -38,6 +38,9 @@ type Change struct {
 
 // Store is safe for concurrent use. It copies what it is given. What it returns is shared, and must not be modified.
 type Store struct {
+	// Files are the large files that Serve serves beside the objects.
+	Files *Files
+
 	mu      sync.Mutex
 	objects map[Key]Object
 	// history holds every change. The version of an object is the position of its last change, counted from 1.
@@ -46,7 +49,9 @@ type Store struct {
 }
 
 // NewStore returns an empty store.
-func NewStore() *Store { return &Store{objects: map[Key]Object{}, changed: make(chan struct{})} }
+func NewStore() *Store {
+	return &Store{Files: &Files{objects: map[string]*storedFile{}}, objects: map[Key]Object{}, changed: make(chan struct{})}
+}
 
 // Get returns an object, or a NotFound error.
 func (s *Store) Get(key Key) (Object, error) {

@@ -25,6 +25,8 @@ type Manager struct {
 	Refuse func(*v1alpha1.ToolSession) v1alpha1.Reason
 	// Run gives the status of a call that has reached a Pod. One with SessionEnded ends the session. Default: Echo.
 	Run func(*v1alpha1.ToolExecution) v1alpha1.ToolExecutionStatus
+	// NoStore has a call with uploads end as StoreUnavailable.
+	NoStore bool
 	// Intercept sees each request first, and says whether it has answered it.
 	Intercept func(*fakeapi.Exchange) bool
 
@@ -53,7 +55,7 @@ func (m *Manager) Serve(t testing.TB) *Manager {
 		case *v1alpha1.ToolSession:
 			created.Status = v1alpha1.ToolSessionStatus{Phase: v1alpha1.SessionPending, Reason: v1alpha1.ReasonQueued}
 		case *v1alpha1.ToolExecution:
-			created.Status = m.answer(created)
+			created.Status = m.admit(created)
 		}
 		x.Answer()
 	}).URL
