@@ -36,7 +36,7 @@ func (f *callFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.input, "input", "", "JSON for the tool's stdin")
 	flags.BoolVarP(&f.stdin, "stdin", "i", false, "Read stdin to its end, and send it to the tool")
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "A variable, as NAME=VALUE")
-	flags.StringArrayVar(&f.files, "file", nil, "A file for the working directory, as PATH or NAME=PATH")
+	flags.StringArrayVar(&f.files, "file", nil, "A file or a folder for the working directory, as PATH or NAME=PATH; the entries of one named . go to the top")
 	flags.StringSliceVar(&f.call.FilesFrom, "files-from", nil, "An execution whose output files the call starts with")
 	flags.StringArrayVar(&f.call.Outputs, "outputs", nil, "A pattern for the files to return, such as 'out/**'")
 	flags.StringVar(&f.call.Name, "name", "", "The execution's name")
@@ -55,7 +55,7 @@ func (f *callFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.allow, "allow", nil, "With --image: a host that the tool may reach, as HOST or HOST:PORT")
 	flags.StringVar((*string)(&f.limits.CPU), "cpu", "", "With --image: the CPU limit, such as 500m")
 	flags.StringVar((*string)(&f.limits.Memory), "memory", "", "With --image: the memory limit, such as 256Mi")
-	flags.StringVar((*string)(&f.limits.Scratch), "scratch", "", "With --image: the size of each writable directory")
+	flags.StringVar((*string)(&f.limits.Scratch), "scratch", "", "With --image: the size of each writable directory, in memory; only a Tool can have limits.disk")
 	flags.StringVar((*string)(&f.limits.Output), "output-limit", "", "With --image: how much output is kept")
 	flags.Int32Var(&f.processes, "processes", 0, "With --image: the most processes and threads")
 	cmd.MarkFlagsMutuallyExclusive("code", "filename", "command")
@@ -155,22 +155,26 @@ func (f *callFlags) read(call *client.Call, stdin io.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	call.Files = map[string][]byte{}
+	call.Paths = map[string]string{}
 	for _, file := range f.files {
 		name, path, named := strings.Cut(file, "=")
 		if !named {
-			name, path = filepath.Base(file), file
+			name, path = baseName(file), file
 		}
-		if _, taken := call.Files[name]; taken {
+		if _, taken := call.Paths[name]; taken {
 			return fmt.Errorf("two files are named %s; rename one with --file NAME=PATH", name)
 		}
-		content, err := readFile(path)
-		if err != nil {
-			return err
-		}
-		call.Files[name] = []byte(content)
+		call.Paths[name] = path
 	}
 	return nil
+}
+
+// baseName is what a local path is called in the sandbox. A . stays, and stands for the working directory there too.
+func baseName(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil && filepath.Base(path) == ".." {
+		path = absolute
+	}
+	return filepath.Base(path)
 }
 
 func readFile(path string) (string, error) {
@@ -185,7 +189,7 @@ func readFile(path string) (string, error) {
 func readBounded(name string, from io.Reader) (string, error) {
 	content, err := io.ReadAll(io.LimitReader(from, v1alpha1.MaxCallBytes+1))
 	if len(content) > v1alpha1.MaxCallBytes {
-		return "", fmt.Errorf("%s is over the 192 KiB that a call may bring; put large data in the image or in a Tool's data volume", name)
+		return "", fmt.Errorf("%s is over the 192 KiB that a script and stdin may have; send large data with --file", name)
 	}
 	return string(content), err
 }

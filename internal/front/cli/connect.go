@@ -21,6 +21,9 @@ import (
 // Someone waits at a prompt, so these are far shorter than a program's.
 const connectTimeout, retryTimeout = 4 * time.Second, time.Second
 
+// transferRetryTimeout outlasts a restart of the store, since giving up would waste what has been sent.
+const transferRetryTimeout = 30 * time.Second
+
 // connect returns a client for the cluster and namespace that kubectl's flags choose.
 func (a *app) connect() (*client.Client, error) {
 	config, err := a.restConfig()
@@ -35,7 +38,7 @@ func (a *app) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.RetryTimeout = retryTimeout
+	c.RetryTimeout, c.TransferRetryTimeout = retryTimeout, transferRetryTimeout
 	return c, nil
 }
 

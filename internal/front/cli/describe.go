@@ -41,12 +41,12 @@ func (a *app) describeCommand() *cobra.Command {
 			if !result.Status.Finished() {
 				return fmt.Errorf("%s has no files before it finishes; wait with kubectl toolcell logs -f %[1]s", result.Name)
 			}
-			folder, err := openFolder(saveTo)
-			if err != nil {
+			if err := makeFolder(saveTo); err != nil {
 				return err
 			}
-			defer folder.Close()
-			if !a.saveFiles(folder, result) {
+			if saved := a.saveFiles(cmd.Context(), saveTo, result); cmd.Context().Err() != nil {
+				return exitCode(exitInterrupted)
+			} else if !saved {
 				return exitCode(exitFailure)
 			}
 			return nil
@@ -99,7 +99,11 @@ func describe(to io.Writer, r *client.Result) error {
 		row("Usage", "%s", describeUsage(*u))
 	}
 	if p := s.Receipt; p != nil {
-		row("Limits", "%d s, CPU %s, memory %s, output %s", p.TimeoutSeconds, p.Limits.CPU, p.Limits.Memory, p.Limits.Output)
+		limits := fmt.Sprintf("%d s, CPU %s, memory %s, output %s", p.TimeoutSeconds, p.Limits.CPU, p.Limits.Memory, p.Limits.Output)
+		if p.Limits.Disk != "" {
+			limits += ", disk " + string(p.Limits.Disk)
+		}
+		row("Limits", "%s", limits)
 		row("Pod", "%s on %s (%s, %s)", p.PodName, p.NodeName, p.Start, p.Network)
 	}
 	for _, e := range s.Egress {
@@ -108,15 +112,21 @@ func describe(to io.Writer, r *client.Result) error {
 	if s.EgressOmitted > 0 {
 		row("Egress", "%d more requests", s.EgressOmitted)
 	}
-	for _, f := range s.Files {
-		if f.Kept() {
-			row("File", "%s (%d bytes)", f.Name, f.Size)
-		} else {
-			row("File", "%s (%d bytes, not kept)", f.Name, f.Size)
-		}
+	for _, upload := range s.Uploads {
+		row("Upload", "%s", upload.Name)
 	}
-	if s.FilesOmitted > 0 {
-		row("File", "%d more", s.FilesOmitted)
+	for _, f := range s.Files {
+		row("File", "%s (%s)", f.Name, describeFile(f))
+	}
+	missing := r.FilesMissing()
+	if stored := s.FilesOmitted - missing; stored > 0 {
+		row("File", "%d more (stored)", stored)
+	}
+	if missing > 0 {
+		row("File", "%d more", missing)
+	}
+	if s.StdoutURL != "" || s.StderrURL != "" {
+		row("Whole output", "kubectl toolcell logs --whole %s", r.Name)
 	}
 	if s.Error != nil {
 		row("Error", "%s: %s", s.Error.Name, s.Error.Value)
@@ -133,6 +143,19 @@ func describe(to io.Writer, r *client.Result) error {
 	}
 	_, err := io.WriteString(to, text.String())
 	return err
+}
+
+func describeFile(f v1alpha1.OutputFile) string {
+	size := fmt.Sprint(f.Size, " bytes")
+	switch {
+	case f.Kept():
+		return size
+	case f.Available():
+		return size + ", stored"
+	case f.NotStored != "":
+		return size + ", not kept: " + string(f.NotStored)
+	}
+	return size + ", not kept"
 }
 
 // streamsWithGaps returns what a status holds of each stream, with a line in place of what it does not.

@@ -50,10 +50,15 @@ func displayLabel(index int, display v1alpha1.Display) string {
 	return fmt.Sprintf("%s (%s, %d bytes, not kept)", label, oneLine(display.MediaType), display.Size)
 }
 
-// cellFiles are a cell's displays, each in its richest form, and its traceback, under names that no output file has.
-func cellFiles(s *v1alpha1.ToolExecutionStatus) (files []v1alpha1.OutputFile) {
+// cellFiles are a cell's displays, each in its richest form, and its traceback, under names that no output file has:
+// neither one that is listed, nor one that is saved.
+func cellFiles(s *v1alpha1.ToolExecutionStatus, saved []string) (files []v1alpha1.OutputFile) {
+	taken := slices.Clone(saved)
+	for _, f := range s.Files {
+		taken = append(taken, f.Name)
+	}
 	add := func(name string, size int64, content []byte) {
-		for slices.ContainsFunc(s.Files, func(f v1alpha1.OutputFile) bool { return strings.HasPrefix(f.Name+"/", name+"/") }) {
+		for slices.ContainsFunc(taken, func(other string) bool { return strings.HasPrefix(other+"/", name+"/") }) {
 			name = "cell-" + name
 		}
 		files = append(files, v1alpha1.OutputFile{Name: name, Size: size, Base64: content})

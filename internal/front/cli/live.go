@@ -16,7 +16,9 @@ type live struct {
 	app *app
 	// progressOnly leaves the streams out, for a result that is printed as an object.
 	progressOnly bool
-	progress     progress
+	// deletedAfterwards says that the plugin will delete the execution, so that no later command can read it.
+	deletedAfterwards bool
+	progress          progress
 	// Each stream has a cursor of its own, since one may go to a terminal and the other to a file.
 	streams []*stream
 }
@@ -101,9 +103,17 @@ func (l *live) show(r *client.Result) error {
 	}
 	l.app.reportCutDisplays(r)
 	for _, cut := range cuts {
-		l.app.say("%s was cut: %d bytes are left out after the first %d; %s", cut.Stream, cut.Missed, cut.Offset-cut.Missed, r.AdviceForStreams())
+		l.app.say("%s was cut: %d bytes are left out after the first %d; %s", cut.Stream, cut.Missed, cut.Offset-cut.Missed, l.adviceForCut(r, cut.Stream))
 	}
 	return nil
+}
+
+func (l *live) adviceForCut(r *client.Result, name client.Stream) string {
+	urls := map[client.Stream]string{client.Stdout: r.Status.StdoutURL, client.Stderr: r.Status.StderrURL}
+	if urls[name] == "" || r.ExpiresAtOnce() || l.deletedAfterwards {
+		return r.AdviceForStreams()
+	}
+	return "print it all with kubectl toolcell logs --whole " + r.Name
 }
 
 // advance prints what is new in a stream. It returns the chunks that follow a cut in the result, which is reported last.

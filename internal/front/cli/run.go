@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -64,15 +63,18 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 		return err
 	}
 	c.ManagerTimeout = f.managerTimeout
-	// Opened first, so that a call does not run whose files have nowhere to go.
-	var folder *os.Root
+	// Made first, so that a call does not run whose files have nowhere to go.
 	if f.saveTo != "" {
-		if folder, err = openFolder(f.saveTo); err != nil {
+		if err := makeFolder(f.saveTo); err != nil {
 			return err
 		}
-		defer folder.Close()
 	}
-	started, err := start(ctx, c, f.session, call)
+	// Stored files go with their execution, so the plugin deletes it itself once it has them.
+	deleteWhenSaved := call.ExpireAtOnce && f.saveTo != ""
+	call.ExpireAtOnce = call.ExpireAtOnce && !deleteWhenSaved
+	drawing, erase := a.withProgressBar(ctx)
+	started, err := start(drawing, c, f.session, call)
+	erase()
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 	}
 
 	view := a.newLive(f.skipAhead)
-	view.progressOnly = f.format != ""
+	view.progressOnly, view.deletedAfterwards = f.format != "", deleteWhenSaved
 	result, err := view.followWhileRead(ctx, c, started.Name)
 	if err != nil {
 		if result, err = abandon(ctx, c, view, started.Name, err); err != nil {
@@ -97,15 +99,35 @@ func (a *app) run(ctx context.Context, call client.Call, f *runFlags) (err error
 		}
 	}
 	code := a.conclude(result)
-	if folder != nil && !a.saveFiles(folder, result) {
+	saved := f.saveTo == "" || a.saveFiles(ctx, f.saveTo, result)
+	if deleteWhenSaved {
+		saved = a.deleteUnlessNeeded(ctx, c, result, saved) && saved
+	}
+	if !saved {
 		code = exitFailure
-	} else if folder == nil && a.errOut.terminal && f.format == "" {
+	}
+	if f.saveTo == "" && a.errOut.terminal && f.format == "" {
 		a.mentionFiles(result)
 	}
 	if ctx.Err() != nil {
 		code = exitInterrupted
 	}
 	return code
+}
+
+// deleteUnlessNeeded keeps an execution whose stored files may not all be saved. It says whether it deleted it.
+func (a *app) deleteUnlessNeeded(ctx context.Context, c *client.Client, r *client.Result, saved bool) bool {
+	if !saved && r.HasStoredOutput() {
+		a.say("%s is kept for the default TTL; try again with kubectl toolcell describe %[1]s --save FOLDER", r.Name)
+		return false
+	}
+	cleanup, stop := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
+	defer stop()
+	err := c.Delete(cleanup, r.Name)
+	if err != nil {
+		a.say("%s is not deleted, and stays for the default TTL: %v", r.Name, err)
+	}
+	return err == nil
 }
 
 // start creates the execution, in the session if one is named.

@@ -15,7 +15,7 @@ import (
 
 func (a *app) sessionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "session", Aliases: []string{"sessions"}, Short: "Open, list, extend and close sessions, which keep state between calls",
+		Use: "session", Aliases: []string{"sessions"}, Short: "Manage sessions, which keep state between calls, and copy files to and from them",
 		Example: `  kubectl toolcell session open notebook --name chat
   kubectl toolcell run --session chat -c 'x = 6'
   kubectl toolcell run --session chat -c 'x * 7'
@@ -23,7 +23,7 @@ func (a *app) sessionCommand() *cobra.Command {
 		// Without these, cobra would answer a mistyped command with the help and exit code 0.
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.openSessionCommand(), a.listSessionsCommand(), a.extendSessionCommand(), a.closeSessionCommand())
+	cmd.AddCommand(a.openSessionCommand(), a.listSessionsCommand(), a.uploadCommand(), a.downloadCommand(), a.extendSessionCommand(), a.closeSessionCommand())
 	return cmd
 }
 

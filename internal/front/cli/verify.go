@@ -22,7 +22,7 @@ const exitUnverified = exitCode(1)
 type verifyOptions struct {
 	image, junit, systemNamespace string
 	startTimeout                  time.Duration
-	sessions                      bool
+	sessions, files               bool
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -52,6 +52,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.junit, "junit", "", "write the results to this `file` as JUnit XML")
 	cmd.Flags().DurationVar(&o.startTimeout, "start-timeout", 2*time.Minute, "how long a probe may queue, and then how long it may take to start")
 	cmd.Flags().BoolVar(&o.sessions, "sessions", true, "also check the sessions of a Tool that has them")
+	cmd.Flags().BoolVar(&o.files, "files", true, "also check the store of large files, if one is installed")
 	cmd.Flags().StringVar(&o.systemNamespace, "system-namespace", "toolcell-system", "where to look up the runner's image, if there is no other to check")
 	return cmd
 }
@@ -94,7 +95,7 @@ func (a *app) verifier(o verifyOptions) (*verify.Verifier, error) {
 		return nil, err
 	}
 	objects, err := dynamic.NewForConfig(config)
-	return &verify.Verifier{Client: c, Objects: objects, StartTimeout: o.startTimeout, SkipSessions: !o.sessions}, err
+	return &verify.Verifier{Client: c, Objects: objects, StartTimeout: o.startTimeout, SkipSessions: !o.sessions, SkipFiles: !o.files}, err
 }
 
 // toolsToVerify returns at least one Tool, or an error. An image stands as a Tool that is not registered.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/front/conversation"
@@ -25,8 +26,10 @@ func text(s string) sdk.Content { return &sdk.TextContent{Text: s} }
 func refusal(reason v1alpha1.Reason, err error) *sdk.CallToolResult {
 	// The API server quotes each value that it refuses, however long.
 	view := client.View{Reason: reason, Message: fmt.Sprintf("%.2000s", err)}
-	if errors.As(err, new(*url.Error)) {
-		// Its own text holds the API server's address.
+	// The texts of these hold addresses in the cluster.
+	if errors.Is(err, client.ErrStoreUnreachable) {
+		view.Message = "the call's files could not be uploaded, so it was cancelled; try again later, or keep the script and files within 192 KiB"
+	} else if errors.As(err, new(*url.Error)) {
 		view.Message = "the cluster could not be reached, and the call may or may not have run"
 	}
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{text(view.String())}}
@@ -42,6 +45,8 @@ type answer struct {
 	// displayImages holds, for each display of the view, its image if it has one.
 	displayImages []displayImage
 	files         []file
+	// stdout is a link to all of it, if the answer has only a part.
+	stdout *file
 	// capNotice is set when the cap has left something out.
 	capNotice string
 }
@@ -53,7 +58,10 @@ func (o offer) answer(tool *v1alpha1.Tool, outcome conversation.Outcome, options
 		view: result.View(client.WithStderrOf(tool, options.StderrTailBytes)), failed: !result.Succeeded(),
 		notice: outcome.Notice, structured: o.structuredContent(result),
 		// The displays come first, as in the answer.
-		displayImages: images.ofDisplays(result.Status.Displays), files: filesOf(result.Name, result.Status.Files, &images),
+		displayImages: images.ofDisplays(result.Status.Displays), files: filesOf(result, &images),
+	}
+	if wasCut(result) {
+		a.stdout = wholeStdout(result)
 	}
 	if options.MaxAnswerBytes > 0 && a.size() > options.MaxAnswerBytes {
 		a = a.capped(result, options.MaxAnswerBytes, o.output.Object != nil)
@@ -61,9 +69,12 @@ func (o offer) answer(tool *v1alpha1.Tool, outcome conversation.Outcome, options
 	return a.toolResult()
 }
 
+func wasCut(result *client.Result) bool { return ptr.Deref(result.Status.StdoutTruncated, false) }
+
 func (o offer) structuredContent(result *client.Result) json.RawMessage {
 	var value json.RawMessage
-	if (o.interpreter && o.output.Object == nil) || result.Decode(&value) != nil || !utf8.Valid(value) {
+	// Decode would fetch a stdout that was cut, which may have a gigabyte.
+	if (o.interpreter && o.output.Object == nil) || wasCut(result) || result.Decode(&value) != nil || !utf8.Valid(value) {
 		return nil
 	}
 	if o.output.Wrapped || value[0] != '{' {
@@ -103,6 +114,9 @@ func (a answer) toolResult() *sdk.CallToolResult {
 	}
 	if a.structured != nil {
 		result.StructuredContent = a.structured
+	}
+	if a.stdout != nil {
+		result.Content = append(result.Content, a.stdout.parts()...)
 	}
 	for _, f := range a.files {
 		result.Content = append(result.Content, f.parts()...)

@@ -59,6 +59,8 @@ func read(result *sdk.CallToolResult) (all string, images int) {
 			all += part.Text
 		case *sdk.EmbeddedResource:
 			all += part.Resource.Text + base64.StdEncoding.EncodeToString(part.Resource.Blob)
+		case *sdk.ResourceLink:
+			all += part.URI + part.Name
 		case *sdk.ImageContent:
 			images++
 		}
@@ -115,7 +117,9 @@ func FuzzImageHeaders(f *testing.F) {
 	f.Add([]byte(webp("VP8X", "\x00\x00\x00\x00\x8f\x01")))
 	f.Add([]byte(webp("VP8L", "\x2f\x01\x40\x00\x00\x00")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if got := filesOf("call", []v1alpha1.OutputFile{kept("a", string(data))}, new(gallery))[0]; got.content == nil && len(data) > 0 && !strings.Contains(got.label, "is not shown") {
+		var result client.Result
+		result.Status = printed("", kept("a", string(data)))
+		if got := filesOf(&result, new(gallery))[0]; got.content == nil && len(data) > 0 && !strings.Contains(got.label, "is not shown") {
 			t.Errorf("%q does not say why there is no content", got.label)
 		}
 	})

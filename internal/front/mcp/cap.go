@@ -24,6 +24,8 @@ func (a answer) size() int {
 			size += len(part.Text)
 		case *sdk.EmbeddedResource:
 			size += len(part.Resource.URI) + len(part.Resource.Text) + base64.StdEncoding.EncodedLen(len(part.Resource.Blob))
+		case *sdk.ResourceLink:
+			size += len(part.URI) + len(part.Name) + len(part.MIMEType)
 		}
 	}
 	return size
@@ -77,6 +79,9 @@ func largest(most, limit int, with func(n int) answer) answer {
 // withTexts shows at most maxBytes of stdout, and of each display.
 func (a answer) withTexts(result *client.Result, maxBytes int) answer {
 	client.WithOutputLimit(maxBytes)(&a.view, result)
+	if a.stdout = nil; wasCut(result) || len(result.Status.ExactStdout()) > maxBytes {
+		a.stdout = wholeStdout(result)
+	}
 	return a
 }
 
@@ -92,6 +97,7 @@ func (a answer) withFirstFiles(result *client.Result, files []file) answer {
 	listed.Status.KernelRestarted, listed.Status.SessionEnded = result.Status.KernelRestarted, result.Status.SessionEnded
 	listed.Status.Displays, listed.Status.DisplaysOmitted = result.Status.Displays, result.Status.DisplaysOmitted
 	listed.Status.FilesOmitted = result.Status.FilesOmitted + int64(len(result.Status.Files)-len(files))
+	listed.Status.UnlistedFiles, listed.Spec.TTLSecondsAfterFinished = result.Status.UnlistedFiles, result.Spec.TTLSecondsAfterFinished
 	view := listed.View()
 	a.view.Files, a.view.FilesNotKept, a.view.FilesOmitted, a.view.Advice = view.Files, view.FilesNotKept, view.FilesOmitted, view.Advice
 	return a

@@ -21,6 +21,8 @@ import (
 type cluster struct {
 	t     *testing.T
 	store *fakeapi.Store
+	// version is that of MCP which the client asks for. Default: the latest.
+	version string
 
 	watching, cancelled, notified chan struct{}
 	calls                         chan v1alpha1.ToolExecutionSpec
@@ -68,13 +70,18 @@ func start(t *testing.T, status v1alpha1.ToolExecutionStatus, tools ...v1alpha1.
 
 // connect starts the MCP server, and its client.
 func (f *cluster) connect(c *client.Client) {
+	f.t.Helper()
+	f.connectWith(c, Options{StderrTailBytes: 100, MaxAnswerBytes: DefaultMaxAnswerBytes, ExpireAtOnce: true})
+}
+
+func (f *cluster) connectWith(c *client.Client, options Options) {
 	t := f.t
 	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
 	f.stop = stop
 	near, far := net.Pipe()
 	go func() {
-		f.served <- serve(ctx, c, Options{StderrTailBytes: 100, MaxAnswerBytes: DefaultMaxAnswerBytes, ExpireAtOnce: true}, far, far)
+		f.served <- serve(ctx, c, options, far, far)
 	}()
 	var err error
 	if f.wire, err = (&sdk.IOTransport{Reader: near, Writer: near}).Connect(ctx); err != nil {
@@ -82,7 +89,7 @@ func (f *cluster) connect(c *client.Client) {
 	}
 	f.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { f.notified <- struct{}{} },
-	}).Connect(t.Context(), f, nil)
+	}).Connect(t.Context(), f, &sdk.ClientSessionOptions{ProtocolVersion: f.version})
 	if err != nil {
 		t.Fatal(err)
 	}

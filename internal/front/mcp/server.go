@@ -53,6 +53,7 @@ func Serve(ctx context.Context, c *client.Client, options Options) error {
 type server struct {
 	mcp          *sdk.Server
 	conversation *conversation.Conversation
+	resources    *resources
 	options      Options
 
 	// updating guards the fields below it.
@@ -81,8 +82,10 @@ func serve(parent context.Context, c *client.Client, options Options, in io.Read
 	s := &server{options: options, mcp: sdk.NewServer(
 		&sdk.Implementation{Name: "toolcell", Version: cmp.Or(options.Version, "dev")},
 		// Declared outright, since a namespace may get its first Tool later.
-		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}}},
+		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}, Resources: &sdk.ResourceCapabilities{}}},
 	)}
+	s.resources = &resources{client: c, defaultLength: int64(min(cmp.Or(options.MaxAnswerBytes, maxPartBytes), maxPartBytes))}
+	s.resources.register(ctx, s.mcp)
 	s.mcp.AddReceivingMiddleware(acceptOwnNames)
 	s.conversation = conversation.New(c, conversation.Options{
 		FreshPods: options.FreshPods, Lease: options.Lease, TTL: options.TTL, ExpireAtOnce: options.ExpireAtOnce,
@@ -186,10 +189,8 @@ func (s *server) add(serving context.Context, o offer, latest func() *v1alpha1.T
 		tool.OutputSchema = o.output.Object
 	}
 	s.mcp.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		// When the server is stopped, the SDK waits for calls without ending their contexts.
-		ctx, cancel := context.WithCancel(ctx)
+		ctx, cancel := untilStopped(ctx, serving)
 		defer cancel()
-		defer context.AfterFunc(serving, cancel)()
 
 		call, err := o.call(request.Params.Arguments)
 		if err != nil {
@@ -202,7 +203,20 @@ func (s *server) add(serving context.Context, o offer, latest func() *v1alpha1.T
 		} else if err != nil {
 			return refusal(reasonNoResult, err), nil
 		}
-		return o.answer(latest(), outcome, s.options), nil
+		s.resources.allow(outcome.Result)
+		answer := o.answer(latest(), outcome, s.options)
+		spellOutLinks(answer, request.Session)
+		return answer, nil
 	})
 	return true
+}
+
+// untilStopped ends a request with the server. The SDK would wait for it without ending its context.
+func untilStopped(request, serving context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(request)
+	stop := context.AfterFunc(serving, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }

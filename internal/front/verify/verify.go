@@ -42,6 +42,8 @@ type Verifier struct {
 	StartTimeout time.Duration
 	// SkipSessions leaves out the checks of a Tool's sessions.
 	SkipSessions bool
+	// SkipFiles leaves out the checks of the store.
+	SkipFiles bool
 }
 
 // Verify makes every check on a Tool, which need not be registered. What keeps a check from being made is in its
@@ -98,7 +100,7 @@ func (v *Verifier) inFreshPods(ctx context.Context, tool *v1alpha1.Tool) ([]Chec
 		}
 	}
 	if whyCopy == "" {
-		return v.remaining(ctx, base, spec, first), nil
+		return v.remaining(ctx, base, tool.Spec, first), nil
 	}
 	name, err := v.register(ctx, tool, spec)
 	if err != nil {
@@ -107,7 +109,7 @@ func (v *Verifier) inFreshPods(ctx context.Context, tool *v1alpha1.Tool) ([]Chec
 		base.Sandbox, base.Tool = nil, name
 		first = run(ctx, v.Client, base, probes.Privilege, "/work")
 	}
-	results := v.remaining(ctx, base, spec, first)
+	results := v.remaining(ctx, base, tool.Spec, first)
 	return results, v.unregister(ctx, name)
 }
 
@@ -117,6 +119,13 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 	networked := spec.Sandbox.Network != nil
 	arguments, err := argumentsFor(spec, first)
 	var running sync.WaitGroup
+	start := func(check func()) {
+		running.Go(check)
+		// Pods with one UID share a process limit, which one of the probes uses up.
+		if spec.Pod != nil && spec.Pod.RunAsUser != nil {
+			running.Wait()
+		}
+	}
 	for i, name := range checks {
 		switch {
 		case name == probes.Privilege || !first.ran():
@@ -124,17 +133,18 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 		case err != nil:
 			results[i] = judge(name, attempt{err: err}, networked)
 		default:
-			running.Go(func() {
+			start(func() {
 				results[i] = judge(name, runLater(ctx, v.Client, base, name, arguments[name], first), networked)
 			})
-			// Pods with one UID share a process limit, which one of the probes uses up.
-			if spec.Pod != nil && spec.Pod.RunAsUser != nil {
-				running.Wait()
-			}
 		}
 	}
+	var ofStore []Check
+	// A call of a Function brings no files.
+	if first.ran() && !v.SkipFiles && spec.Type != v1alpha1.ToolTypeFunction {
+		start(func() { ofStore = v.checkStore(ctx, base, first.status.Receipt.Limits) })
+	}
 	running.Wait()
-	return results
+	return append(results, ofStore...)
 }
 
 // runLater runs a probe that follows the first. The timeout probe's argument is whichever timeout it is given.

@@ -1,0 +1,121 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/toolcell/toolcell/pkg/client"
+)
+
+// resources serves what answers link to, one part for each read. There is no way to stderr, which a model sees only scrubbed.
+type resources struct {
+	client *client.Client
+	// defaultLength is that of a read which names none.
+	defaultLength int64
+	// answered maps the names of this server's executions to their UIDs. Those of other callers cannot be read.
+	answered sync.Map
+}
+
+func (r *resources) register(serving context.Context, server *sdk.Server) {
+	parts := fmt.Sprintf(" A read returns length bytes from offset on: %d by default, and %d at most. "+
+		"If more follows, a second text gives the URI of the next part.", r.defaultLength, maxPartBytes)
+	read := func(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+		ctx, cancel := untilStopped(ctx, serving)
+		defer cancel()
+		return r.read(ctx, request.Params.URI)
+	}
+	server.AddResourceTemplate(&sdk.ResourceTemplate{
+		Name: "file", URITemplate: fileScheme + "://{execution}/{+name}{?offset,length}", Description: "A file that a call returned." + parts,
+	}, read)
+	server.AddResourceTemplate(&sdk.ResourceTemplate{
+		Name: "stdout", URITemplate: stdoutScheme + "://{execution}{?offset,length}", Description: "All that a call printed." + parts,
+	}, read)
+}
+
+func (r *resources) allow(result *client.Result) { r.answered.Store(result.Name, result.UID) }
+
+func (r *resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResult, error) {
+	wanted, err := parsePart(uri)
+	if err != nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+	}
+	uid, isOwn := r.answered.Load(wanted.execution)
+	if !isOwn {
+		return nil, sdk.ResourceNotFoundError(uri)
+	}
+	result, err := r.client.Get(ctx, wanted.execution)
+	if apierrors.IsNotFound(err) || (err == nil && result.UID != uid) {
+		return nil, &jsonrpc.Error{Code: sdk.CodeResourceNotFound, Message: "the call's result has expired, and its output with it"}
+	} else if err != nil {
+		return nil, unreadable(err)
+	}
+	length := r.defaultLength
+	if wanted.length > 0 {
+		length = wanted.length
+	}
+	data, more, err := readPart(ctx, result, wanted, length)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	answer := &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{contents(uri, mediaType(result, wanted), data)}}
+	if more {
+		next := wanted
+		next.offset += int64(len(data))
+		note := fmt.Sprintf("This is only a part, from byte %d. The next is %s", wanted.offset, next)
+		answer.Contents = append(answer.Contents, &sdk.ResourceContents{URI: next.String(), MIMEType: "text/plain", Text: note})
+	}
+	return answer, nil
+}
+
+// readPart ends a part of a text between two characters, so that it and the next are text too.
+func readPart(ctx context.Context, result *client.Result, wanted part, length int64) (data []byte, more bool, err error) {
+	var content io.ReadCloser
+	if wanted.file == "" {
+		content, err = result.OpenStreamAt(ctx, client.Stdout, wanted.offset)
+	} else {
+		content, err = result.OpenFileAt(ctx, wanted.file, wanted.offset)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	defer content.Close()
+	if data, err = io.ReadAll(io.LimitReader(content, length+1)); err != nil || int64(len(data)) <= length {
+		return data, false, err
+	}
+	for end := length; end > max(length-utf8.UTFMax, 0); end-- {
+		if isText(data[:end]) {
+			return data[:end], true, nil
+		}
+	}
+	return data[:length], true, nil
+}
+
+func mediaType(result *client.Result, wanted part) string {
+	if wanted.file == "" {
+		return "text/plain"
+	}
+	for _, output := range result.Status.Files {
+		if output.Name == wanted.file {
+			return output.MediaType
+		}
+	}
+	return ""
+}
+
+// unreadable leaves out the errors' own texts that hold addresses in the cluster.
+func unreadable(err error) error {
+	message := fmt.Sprintf("%.2000s", err)
+	if errors.Is(err, client.ErrStoreUnreachable) || errors.As(err, new(*url.Error)) {
+		message = "the cluster could not be reached; read it again later"
+	}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: message}
+}
