@@ -47,7 +47,7 @@ func CacheOptions(own string, served []string) (cache.Options, error) {
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:             {Label: labels.NewSelector().Add(*sandboxes)},
 			&v1alpha1.ToolExecution{}: {Transform: trimExecution},
-			&corev1.Service{}:         only(sandboxpod.ProxyName),
+			&corev1.Service{}:         {Namespaces: map[string]cache.Config{own: {}}},
 			&corev1.Secret{}:          only(keys.SecretName),
 			&corev1.ConfigMap{}:       only(keys.ConfigMapName),
 		},

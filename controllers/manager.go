@@ -25,7 +25,7 @@ import (
 
 // What the shared parts read and write. Each controller states its own needs beside its code.
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=pods/attach,verbs=get;create
+// +kubebuilder:rbac:groups="",resources=pods/attach;pods/exec,verbs=get;create
 // +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=list;watch;create;update
 // +kubebuilder:rbac:groups=toolcell.dev,resources=toolpolicies,verbs=list;watch
@@ -48,7 +48,7 @@ func AddToManager(ctx context.Context, manager ctrl.Manager, config Config) erro
 	set := NewSet(ctx, config, func(name Controller, key types.NamespacedName, urgent bool) {
 		queues[name].AddWithOpts(priorityqueue.AddOpts{Priority: priority(urgent)}, ctrl.Request{NamespacedName: key})
 	})
-	for _, name := range []Controller{Executions, Sessions, Tools, NetworkPolicies, Keys} {
+	for _, name := range []Controller{Executions, Sessions, Tools, NetworkPolicies, Keys, StoreKey, Sweep} {
 		queues[name] = priorityqueue.New(string(name), func(o *priorityqueue.Opts[ctrl.Request]) {
 			// An agent is waiting, so the back-off after an error stays short, and no bucket is shared between objects.
 			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, 3*time.Second)

@@ -8,6 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolcell/toolcell/controllers/sweep"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+	"github.com/toolcell/toolcell/internal/protocol/permit"
+
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -46,6 +50,8 @@ const (
 	Tools           Controller = "tool"
 	NetworkPolicies Controller = "networkpolicy"
 	Keys            Controller = "keys"
+	StoreKey        Controller = "storekey"
+	Sweep           Controller = "sweep"
 )
 
 // Config is what the controllers need from outside.
@@ -54,6 +60,7 @@ type Config struct {
 	Client    client.Client
 	Live      client.Reader
 	Transport link.Transport
+	Exec      transfer.Exec
 	Telemetry *telemetry.Telemetry
 	Recorder  events.EventRecorder
 
@@ -80,6 +87,8 @@ type Set struct {
 	tools           *tool.Reconciler
 	networkPolicies *networkpolicy.Reconciler
 	keys            *keys.Reconciler
+	storeKey        *keys.Store
+	sweep           *sweep.Reconciler
 
 	leading, restored atomic.Bool
 	// These are semaphores.
@@ -110,8 +119,14 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 		Client: c.Client, Live: c.Live, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links,
 		Nodes: s.nodes, Recorder: c.Recorder,
 	}
+	s.storeKey = &keys.Store{Client: c.Client, Live: c.Live, Namespace: c.Settings.Namespace}
+	transfers := transfer.New(ctx, transfer.Config{
+		Access: s.storeKey, Namespace: c.Settings.Namespace, Exec: c.Exec, Meter: c.Telemetry,
+		Changed: urgently(Executions), Littered: func() { s.wake(Sweep, types.NamespacedName{}, true) },
+	})
+	s.sweep = &sweep.Reconciler{Cache: c.Client, Live: c.Live, Store: transfers}
 	s.executions = &execution.Reconciler{
-		Starter: starter, Sign: s.keys.Sign, Telemetry: c.Telemetry,
+		Starter: starter, Sign: s.keys.Sign, Telemetry: c.Telemetry, Transfers: transfers,
 		Wake: func(key types.NamespacedName) { s.wake(Executions, key, s.Urgent(ctx, Executions, key)) },
 	}
 	s.sessions = &session.Reconciler{Starter: starter, Sign: s.keys.Sign, Telemetry: c.Telemetry, HasCalls: s.executions.HasCallsIn, Wake: urgently(Sessions)}
@@ -139,7 +154,7 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 func (s *Set) Lead(ctx context.Context) error {
 	s.leading.Store(true)
 	s.wake(Keys, types.NamespacedName{}, true)
-	for _, list := range []client.ObjectList{&v1alpha1.ToolExecutionList{}, &v1alpha1.ToolSessionList{}, &v1alpha1.ToolList{}, &corev1.PodList{}, &networkingv1.NetworkPolicyList{}} {
+	for _, list := range []client.ObjectList{&v1alpha1.ToolExecutionList{}, &v1alpha1.ToolSessionList{}, &v1alpha1.ToolList{}, &corev1.PodList{}, &networkingv1.NetworkPolicyList{}, &corev1.ServiceList{}} {
 		if err := s.config.Client.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
@@ -182,6 +197,10 @@ func (s *Set) wakeConcerned(ctx context.Context, before, after client.Object) {
 	s.networkPolicies.Saw(before, after)
 	if keys.Concerns(cmp.Or(after, before)) {
 		s.wake(Keys, types.NamespacedName{}, true)
+	}
+	if service, ok := cmp.Or(after, before).(*corev1.Service); ok && service.Name == permit.Service {
+		s.wake(StoreKey, types.NamespacedName{}, true)
+		s.wake(Sweep, types.NamespacedName{}, true)
 	}
 }
 
@@ -231,6 +250,10 @@ func (s *Set) Reconcile(ctx context.Context, controller Controller, key types.Na
 		return s.networkPolicies.Reconcile(ctx, key)
 	case Keys:
 		return s.keys.Reconcile(ctx, key)
+	case StoreKey:
+		return s.storeKey.Reconcile(ctx)
+	case Sweep:
+		return s.sweep.Reconcile(ctx, key)
 	}
 	if _, inBacklog := s.queue.Holds(key); inBacklog {
 		s.backlog <- struct{}{}

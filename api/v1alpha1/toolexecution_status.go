@@ -38,8 +38,8 @@ type ToolExecutionStatus struct {
 	// +optional
 	StdoutBase64 []byte `json:"stdoutBase64,omitempty"`
 
-	// StdoutURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
-	// says why.
+	// StdoutURL, when truncated, is a path on the API server that serves the whole stream. It is absent without a store,
+	// or for a cause that the message gives.
 	// +optional
 	StdoutURL string `json:"stdoutURL,omitempty"`
 	// StdoutTail is, while the tool runs, the most recent of what stdout holds beyond that beginning.
@@ -62,8 +62,8 @@ type ToolExecutionStatus struct {
 	// +optional
 	StderrBase64 []byte `json:"stderrBase64,omitempty"`
 
-	// StderrURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
-	// says why.
+	// StderrURL, when truncated, is a path on the API server that serves the whole stream. It is absent without a store,
+	// or for a cause that the message gives.
 	// +optional
 	StderrURL string `json:"stderrURL,omitempty"`
 	// StderrTail is, while the tool runs, the most recent of what stderr holds beyond that beginning.

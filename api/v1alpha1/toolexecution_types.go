@@ -186,8 +186,8 @@ type Call struct {
 	// +optional
 	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
 
-	// StartTimeoutSeconds bounds the time from leaving the queue to the tool's start, which includes moving its stored
-	// files into the Pod. Default: 300.
+	// StartTimeoutSeconds bounds the time from leaving the queue to the tool's start. Stored files have as long again
+	// to reach the Pod. Default: 300.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=86400
 	// +optional

@@ -10,6 +10,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+
 	"github.com/go-logr/logr"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	_ "golang.org/x/crypto/x509roots/fallback" // The image has no CA roots, and a collector of traces may speak TLS.
@@ -95,6 +97,7 @@ func run(ctx context.Context, f *flags) error {
 			Client:      manager.GetClient(),
 			Live:        manager.GetAPIReader(),
 			Transport:   link.APIServer{Config: config, Core: clientset.CoreV1()},
+			Exec:        transfer.ThroughAPIServer(config, clientset.CoreV1()),
 			Telemetry:   telemetry.New(metrics.Registry, traces),
 			Recorder:    manager.GetEventRecorder("toolcell"),
 			Settings:    f.settings,

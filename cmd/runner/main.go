@@ -1,12 +1,14 @@
 // Command runner is PID 1 of both containers of a sandbox Pod. "runner setup" prepares the Pod, "runner await-setup"
 // is that container's hook, and "runner install DIR" only copies the runner. "runner probe" is the tool of
-// kubectl toolcell verify.
+// kubectl toolcell verify, "runner transfer" is what the manager execs to move large files, and "runner true" does nothing.
 package main
 
 import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
 
 	"github.com/toolcell/toolcell/internal/protocol/probes"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -35,6 +37,10 @@ func run(args []string) error {
 		return setup.Main(args[1:])
 	case len(args) == 1 && args[0] == wire.AwaitSetupRole:
 		return setup.Await()
+	case len(args) == 1 && args[0] == wire.TransferRole:
+		return transfer.Helper()
+	case len(args) == 1 && args[0] == wire.EmptyRole:
+		return nil
 	case len(args) == 2 && args[0] == "install":
 		return setup.CopyRunner(args[1])
 	}

@@ -7,6 +7,7 @@ resources:
 - manager-creates-pods.yaml
 - manager-changes-pods.yaml
 - manager-attaches.yaml
+- manager-execs.yaml
 - manager-network-policies.yaml
 - reserved-names.yaml
 - tool-authors.yaml

@@ -35,6 +35,7 @@ rules:
   - ""
   resources:
   - pods/attach
+  - pods/exec
   verbs:
   - create
   - get

@@ -75,6 +75,9 @@ func (r *Reconciler) wait(ctx context.Context, s snapshot, w wait) (err error) {
 		}
 		r.follow(s, want)
 	}
+	if w.transfer != nil {
+		r.Transfers.Follow(s.key, s.execution.UID, *w.transfer)
+	}
 	switch {
 	case w.outsideQueue:
 		r.Queue.Leave(s.key)

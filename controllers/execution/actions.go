@@ -3,6 +3,8 @@ package execution
 import (
 	"time"
 
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/queue"
@@ -31,6 +33,8 @@ type (
 		status v1alpha1.ToolExecutionStatus
 		// want is for the Pod's link, if it should have one.
 		want *link.Want
+		// transfer is for its large files, if any should start to move.
+		transfer *transfer.Want
 		// stage is for the queue. Waiting leaves its place as it is, and outsideQueue gives it up.
 		stage        queue.Stage
 		outsideQueue bool

@@ -24,6 +24,8 @@ func decide(s snapshot) action {
 	case s.unchecked() && s.Plan != nil && (s.Pod == nil || s.inSession()):
 		// A call is checked before it waits, so that a mistake is not told an hour later.
 		return confirm{}
+	case s.awaitsUploads():
+		return awaitUploads(s)
 	case s.awaited != "":
 		return waitOutsideQueue(s, "waiting for execution "+s.awaited+", named in filesFrom, to finish")
 	case s.inSession():

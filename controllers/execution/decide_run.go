@@ -3,6 +3,8 @@ package execution
 import (
 	"time"
 
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/plan"
@@ -18,6 +20,8 @@ const (
 	runnerOverdueGrace = 30 * time.Second
 	// logGrace is how long it then waits, for that read or for the runner, before it gives the call up.
 	logGrace = 15 * time.Second
+	// hashingTime is how long the output files of a tool with a disk may take to read.
+	hashingTime = 2 * time.Minute
 	// shortCall is how long a call on a warm Pod runs before the Pod is fitted to it. The kubelet's work on that
 	// would slow a shorter one down.
 	shortCall = 250 * time.Millisecond
@@ -25,7 +29,7 @@ const (
 
 // awaitResult sees a committed execution to its end.
 func awaitResult(s snapshot) action {
-	run, job := result.Run{Execution: s.execution, Plan: s.Plan, Frames: s.Link.Job.Frames}, s.Link.Job
+	run, job := s.run(), s.Link.Job
 	interrupted := func(why *result.Interruption) action { return finish{run.Interrupted(*why, s.Now)} }
 
 	switch opened := s.Network.Opening != ""; {
@@ -36,9 +40,9 @@ func awaitResult(s snapshot) action {
 		// The tool ended before it could be stopped, and its result may be someone else's work.
 		exposed := *job.End
 		exposed.Cause, exposed.Detail = wire.Unsealed, s.Network.Opening
-		return finish{run.Ended(exposed, s.Now)}
+		return finishOnceCollected(s, exposed)
 	case job.End != nil:
-		return finish{run.Ended(*job.End, s.Now)}
+		return finishOnceCollected(s, *job.End)
 	case job.Busy:
 		return neverRan(s, plan.Fail(v1alpha1.ReasonPodRejected, "the runner of Pod %s had been sent another job; "+
 			"retry, and find who else attaches to sandbox Pods", s.status().Receipt.PodName))
@@ -78,7 +82,11 @@ func awaitResult(s snapshot) action {
 		}
 		again = start.Earliest(again, due)
 	}
-	return keepWaiting(s, run, want, again)
+	waiting := keepWaiting(s, run, want, again)
+	if !want.Cancel && s.needsDelivery() {
+		waiting.transfer = &transfer.Want{Deliver: s.job, Pod: s.Pod.Name}
+	}
+	return waiting
 }
 
 // withThePod marks an interruption that a session cannot outlive.
@@ -97,6 +105,10 @@ func jobOrders(s snapshot) link.JobWant {
 		return link.JobWant{Cancel: true}
 	case s.Network.Opening != "":
 		return stop(wire.Unsealed, s.Network.Opening)
+	case s.transfers.Undelivered.Cause != "":
+		return link.JobWant{Cancel: true, Why: s.transfers.Undelivered}
+	case s.needsDelivery() && s.job == nil:
+		return stop(wire.FileGone, "an execution in filesFrom was deleted or replaced")
 	case !s.runnerLacksJob():
 		return link.JobWant{}
 	// Only the runner can promise that a job which cannot be sent will never run.
@@ -110,7 +122,7 @@ func jobOrders(s snapshot) link.JobWant {
 }
 
 // keepWaiting shows the output so far. A short call costs no write for that, and a long one few.
-func keepWaiting(s snapshot, run result.Run, job link.JobWant, again time.Time) action {
+func keepWaiting(s snapshot, run result.Run, job link.JobWant, again time.Time) wait {
 	status := s.status()
 	if len(run.Frames) > 0 {
 		due := s.recalled.writtenAt.Add(min(max(s.Now.Sub(status.StartTime.Time)/10, 300*time.Millisecond), 10*time.Second))
@@ -134,6 +146,7 @@ func overdueTimes(s snapshot) (readLogAt, giveUpAt time.Time) {
 	job, due := s.Link.Job, s.Now
 	if !s.Link.Opened.IsZero() {
 		due = latest(s.Link.Opened, s.status().StartTime.Add(s.Plan.Timeout()), job.Offered.Add(s.Plan.Timeout()))
+		due = due.Add(timeForFiles(s))
 	}
 	if s.cancelled() {
 		due = start.Earliest(due, job.Cancelled, s.Now)
@@ -144,6 +157,17 @@ func overdueTimes(s snapshot) (readLogAt, giveUpAt time.Time) {
 		logAsked = s.Now
 	}
 	return readLogAt, latest(readLogAt, logAsked).Add(logGrace)
+}
+
+// timeForFiles is what a runner may spend on large files, besides the tool's own time.
+func timeForFiles(s snapshot) (allowed time.Duration) {
+	if s.run().Delivery() != "" && s.Plan.Store != nil {
+		allowed = time.Duration(s.Plan.Store.DeliveryMillis) * time.Millisecond
+	}
+	if s.Plan.Shape.Limits.DiskBytes > 0 {
+		allowed += hashingTime
+	}
+	return allowed
 }
 
 func latest(first time.Time, others ...time.Time) time.Time {

@@ -101,6 +101,9 @@ func (r *Reconciler) sawExecution(ctx context.Context, before, after client.Obje
 	case isNew:
 		r.Queue.Arrive(start.TicketOf(execution))
 	}
+	if before != nil && (after == nil || isNew) {
+		r.Transfers.Deleted(key.Namespace, before.GetUID())
+	}
 	r.Wake(key)
 	if after == nil || isNew || execution.Status.Finished() {
 		r.wakeDependents(ctx, key.Namespace, onExecution(key.Name))

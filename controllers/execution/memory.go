@@ -71,7 +71,8 @@ func (m *memory) forget(key types.NamespacedName) {
 }
 
 // remember brings the memory in line with a snapshot. It writes the audit line of a call that ran and was deleted before
-// it finished, so that an agent cannot hide one that way. It lets a session's runner forget a call that is over.
+// it finished, so that an agent cannot hide one that way. It ends the transfers of a call that is over, and lets a session's
+// runner forget it.
 func (r *Reconciler) remember(ctx context.Context, s snapshot) {
 	var deleted *v1alpha1.ToolExecution
 	var over recollection
@@ -93,6 +94,9 @@ func (r *Reconciler) remember(ctx context.Context, s snapshot) {
 			m.bodyChecked, m.sourcesChecked = true, s.awaited == ""
 		}
 	})
+	if over.uid != "" {
+		r.Transfers.Finished(over.uid)
+	}
 	if over.sessionPod != "" {
 		r.Links.Release(over.sessionPod, string(over.uid))
 	}

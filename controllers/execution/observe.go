@@ -31,6 +31,9 @@ func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName, live
 			return s, err
 		}
 	}
+	if s.execution != nil {
+		s.transfers = r.Transfers.View(s.execution.UID)
+	}
 	bound, err := r.Pods.Of(ctx, key, s.execution)
 	s.Pod, s.Spare, s.Orphans = bound.Pod, bound.Spare, bound.Orphans
 
@@ -63,6 +66,9 @@ func (r *Reconciler) observeStart(ctx context.Context, s *snapshot, from *rules.
 	}
 	if err != nil || s.Plan == nil {
 		return err
+	}
+	if r.Transfers.Installed(ctx) {
+		s.Plan.UseStore(&s.execution.Spec.Call, from.Policies)
 	}
 	if err := r.observeCall(ctx, s); err != nil || s.Refusal != nil {
 		return err
@@ -118,11 +124,11 @@ func (r *Reconciler) observeRun(ctx context.Context, s *snapshot) (err error) {
 	}
 	// The link is read first, so that a result is judged by the network as it was after the result came.
 	s.Link = r.Links.View(types.UID(status.Receipt.PodUID), s.JobID())
-	if err := r.ObserveOpening(ctx, &s.Snapshot); err != nil || !s.runnerLacksJob() {
+	if err := r.ObserveOpening(ctx, &s.Snapshot); err != nil || (!s.runnerLacksJob() && !s.needsDelivery()) {
 		return err
 	}
 
-	// The leader that committed did not send the job. It is sent now if it can be rebuilt exactly.
+	// The runner lacks the job, or its stored files. Either is sent if the job can be rebuilt exactly.
 	inherited, err := r.observeSources(ctx, s, r.Live)
 	if err == nil && s.Refusal == nil && s.awaited == "" {
 		job, refusal := s.Plan.Job(&s.execution.Spec.Call, inherited)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/internal/manager/start"
@@ -16,6 +18,7 @@ type Reconciler struct {
 	*start.Starter
 	Sign      func(grant.Grant) (string, error)
 	Telemetry *telemetry.Telemetry
+	Transfers *transfer.Transfers
 	// Wake asks for a reconcile. It must not block.
 	Wake func(types.NamespacedName)
 

@@ -3,6 +3,8 @@ package execution
 import (
 	"time"
 
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -24,9 +26,11 @@ type snapshot struct {
 
 	// awaited names an execution in filesFrom that has yet to finish.
 	awaited string
-	// job and inputSum are set in a confirmed snapshot that could commit. After the commit, job is set if it must be sent.
-	job      *wire.Job
-	inputSum string
+	// job and inputSum are set in a confirmed snapshot that could commit. After the commit, job is set if it, or its
+	// stored files, must be sent.
+	job       *wire.Job
+	inputSum  string
+	transfers transfer.View
 
 	// session is the one that the call names, or nil if that is absent. hasTurn says that no call there must go first.
 	session *v1alpha1.ToolSession

@@ -39,6 +39,10 @@ func Trim(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
 		FilesFrom:      call.FilesFrom,
 		TimeoutSeconds: call.TimeoutSeconds, StartTimeoutSeconds: call.StartTimeoutSeconds, QueueTimeoutSeconds: call.QueueTimeoutSeconds,
 	}
+	// Of its files, only the number of uploads does.
+	for range plan.CountUploads(call) {
+		kept.Spec.Call.Files = append(kept.Spec.Call.Files, v1alpha1.InputFile{Size: new(int64(0))})
+	}
 	if sandbox := e.Spec.Sandbox; sandbox != nil && len(sandbox.Command) > 1 {
 		kept.Spec.Sandbox = new(*sandbox)
 		kept.Spec.Sandbox.Command = []string{sandbox.Command[0]}

@@ -1,4 +1,5 @@
-// Package keys makes the keys that sign grants, and publishes their public halves for the proxy.
+// Package keys makes the keys that sign grants, and publishes their public halves for the proxy. Store does the same
+// for the URLs of large files.
 //
 // The Secret holds the current key and the next, and both are published. Deleting the Secret rotates: the next key,
 // which every proxy already has, takes over at once, and the old one stays published until its grants have expired.

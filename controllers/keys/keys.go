@@ -77,7 +77,7 @@ func (k *Reconciler) Problem(ctx context.Context) (string, error) {
 	return "", err
 }
 
-// Concerns says whether a change of an object calls for a reconcile. The cache holds one of each of these kinds.
+// Concerns says whether a change of an object calls for a reconcile. The cache holds only Toolcell's own of these kinds.
 func Concerns(object client.Object) bool {
 	switch object.(type) {
 	case *corev1.Service, *corev1.Secret, *corev1.ConfigMap:
@@ -95,7 +95,10 @@ func (k *Reconciler) Reconcile(ctx context.Context, _ types.NamespacedName) (tim
 	if err := k.load(ctx, ownedBy(proxy, SecretName)); err != nil {
 		return time.Time{}, err
 	}
-	if err := k.publish(ctx, ownedBy(proxy, ConfigMapName)); err != nil {
+	if err := publish(ctx, k.Client, k.Live, ownedBy(proxy, ConfigMapName), func(earlier grant.Keys) grant.Keys {
+		held := k.held.Load()
+		return earlier.Publish(time.Now(), held.current, held.next)
+	}); err != nil {
 		return time.Time{}, err
 	}
 	// Coming back drops retired keys, and finishes a rotation that had to wait.
@@ -107,9 +110,9 @@ func (k *Reconciler) proxyService(ctx context.Context) (*corev1.Service, error) 
 	return find[corev1.Service](ctx, k.Client, client.ObjectKey{Namespace: k.Namespace, Name: sandboxpod.ProxyName})
 }
 
-func ownedBy(proxy *corev1.Service, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: proxy.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{
-		{APIVersion: "v1", Kind: "Service", Name: proxy.Name, UID: proxy.UID},
+func ownedBy(service *corev1.Service, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: service.Namespace, Name: name, OwnerReferences: []metav1.OwnerReference{
+		{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID},
 	}}
 }
 
@@ -159,8 +162,9 @@ func newSeed() []byte {
 	return seed
 }
 
-func (k *Reconciler) publish(ctx context.Context, named metav1.ObjectMeta) error {
-	published, err := find[corev1.ConfigMap](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
+// publish keeps a ConfigMap of public keys.
+func publish(ctx context.Context, writer client.Writer, live client.Reader, named metav1.ObjectMeta, update func(earlier grant.Keys) grant.Keys) error {
+	published, err := find[corev1.ConfigMap](ctx, live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
 	if err != nil {
 		return err
 	}
@@ -168,17 +172,16 @@ func (k *Reconciler) publish(ctx context.Context, named metav1.ObjectMeta) error
 	if published != nil {
 		earlier, _ = grant.ParseKeys([]byte(published.Data[grant.KeysFile])) // What cannot be read is replaced.
 	}
-	held := k.held.Load()
-	encoded, err := json.Marshal(earlier.Publish(time.Now(), held.current, held.next))
+	encoded, err := json.Marshal(update(earlier))
 	data := map[string]string{grant.KeysFile: string(encoded)}
 	switch {
 	case err != nil:
 		return err
 	case published == nil:
-		return k.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: named, Data: data})
+		return writer.Create(ctx, &corev1.ConfigMap{ObjectMeta: named, Data: data})
 	case published.Data[grant.KeysFile] != string(encoded):
 		published.Data = data
-		return k.Client.Update(ctx, published)
+		return writer.Update(ctx, published)
 	}
 	return nil
 }

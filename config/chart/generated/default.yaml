@@ -256,8 +256,8 @@ spec:
                     type: string
                   startTimeoutSeconds:
                     description: |-
-                      StartTimeoutSeconds bounds the time from leaving the queue to the tool's start, which includes moving its stored
-                      files into the Pod. Default: 300.
+                      StartTimeoutSeconds bounds the time from leaving the queue to the tool's start. Stored files have as long again
+                      to reach the Pod. Default: 300.
                     format: int32
                     maximum: 86400
                     minimum: 1
@@ -980,8 +980,8 @@ spec:
                 type: boolean
               stderrURL:
                 description: |-
-                  StderrURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
-                  says why.
+                  StderrURL, when truncated, is a path on the API server that serves the whole stream. It is absent without a store,
+                  or for a cause that the message gives.
                 type: string
               stdout:
                 description: Stdout is what was kept of the tool's standard output,
@@ -1029,8 +1029,8 @@ spec:
                 type: boolean
               stdoutURL:
                 description: |-
-                  StdoutURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
-                  says why.
+                  StdoutURL, when truncated, is a path on the API server that serves the whole stream. It is absent without a store,
+                  or for a cause that the message gives.
                 type: string
               terms:
                 description: |-
@@ -2827,6 +2827,7 @@ rules:
   - ""
   resources:
   - pods/attach
+  - pods/exec
   verbs:
   - create
   - get
@@ -3541,6 +3542,42 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/part-of: toolcell
+  name: toolcell-manager-execs
+  namespace: toolcell-system
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:toolcell-system:toolcell-manager'
+    name: by-the-manager
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CONNECT
+      resources:
+      - pods/exec
+      scope: '*'
+  validations:
+  - expression: request.name.matches('^toolcell-[a-z0-9-]{1,40}-[0-9a-f]{12}$')
+    message: the manager may exec only in sandbox Pods
+    reason: Forbidden
+  - expression: object.?command.orValue([]) == ['/dev/.toolcell/launcher', 'transfer']
+      && object.?container.orValue('') == 'tool' && !object.?tty.orValue(false)
+    message: the manager may exec only the transfer helper, in the container tool
+      and without a terminal
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
   name: toolcell-manager-network-policies
   namespace: toolcell-system
 spec:
@@ -3684,6 +3721,18 @@ metadata:
   namespace: toolcell-system
 spec:
   policyName: toolcell-manager-creates-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-manager-execs
+  namespace: toolcell-system
+spec:
+  policyName: toolcell-manager-execs
   validationActions:
   - Deny
 ---

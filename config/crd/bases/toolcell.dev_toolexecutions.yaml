@@ -246,8 +246,8 @@ spec:
                     type: string
                   startTimeoutSeconds:
                     description: |-
-                      StartTimeoutSeconds bounds the time from leaving the queue to the tool's start, which includes moving its stored
-                      files into the Pod. Default: 300.
+                      StartTimeoutSeconds bounds the time from leaving the queue to the tool's start. Stored files have as long again
+                      to reach the Pod. Default: 300.
                     format: int32
                     maximum: 86400
                     minimum: 1
@@ -970,8 +970,8 @@ spec:
                 type: boolean
               stderrURL:
                 description: |-
-                  StderrURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
-                  says why.
+                  StderrURL, when truncated, is a path on the API server that serves the whole stream. It is absent without a store,
+                  or for a cause that the message gives.
                 type: string
               stdout:
                 description: Stdout is what was kept of the tool's standard output,
@@ -1019,8 +1019,8 @@ spec:
                 type: boolean
               stdoutURL:
                 description: |-
-                  StdoutURL, when truncated, is a path on the API server that serves the whole stream. If it is absent, the message
-                  says why.
+                  StdoutURL, when truncated, is a path on the API server that serves the whole stream. It is absent without a store,
+                  or for a cause that the message gives.
                 type: string
               terms:
                 description: |-

@@ -3,10 +3,11 @@ package plan
 import (
 	"encoding/base64"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/toolcell/toolcell/internal/protocol/permit"
 
 	"k8s.io/utils/ptr"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// maxInheritedBytes bounds what filesFrom brings, since the manager and the runner each hold it in memory.
+// maxInheritedBytes bounds what filesFrom brings from statuses, since the manager and the runner each hold it in memory.
 const maxInheritedBytes = 4 << 20
 
 func callFiles(given []v1alpha1.InputFile) ([]wire.File, *Failure) {
@@ -30,7 +31,11 @@ func callFiles(given []v1alpha1.InputFile) ([]wire.File, *Failure) {
 				return nil, invalid("spec.call.files[%d].base64: %v; use standard base64 with padding", i, err)
 			}
 		}
-		files = append(files, wire.File{Name: f.Name, Data: data})
+		file := wire.File{Name: f.Name, Data: data, Executable: f.Executable, Archive: string(f.Archive)}
+		if f.IsUpload() {
+			file.Size, file.SHA256, file.Stored = *f.Size, f.SHA256, &wire.Stored{Object: permit.Input(i)}
+		}
+		files = append(files, file)
 	}
 	return files, nil
 }
@@ -52,57 +57,95 @@ func Inherit(execution *v1alpha1.ToolExecution, sources []*v1alpha1.ToolExecutio
 				"create it first, and check its ttlSecondsAfterFinished", i, name, execution.Namespace)
 		case !source.Status.Finished():
 			awaited = name
-		case source.Status.FilesOmitted > 0:
+		case source.Status.FilesOmitted > ptr.Deref(source.Status.UnlistedFiles, v1alpha1.OutputArchive{}).Count:
 			return nil, "", invalid("spec.call.filesFrom[%d]: %q left %d files out of its list; narrow its outputs, or pack them into one",
 				i, name, source.Status.FilesOmitted)
 		}
+		// The object is found by the source's UID, and never by a URL.
+		stored := func(object string) *wire.Stored { return &wire.Stored{Execution: string(source.UID), Object: object} }
+		if packed := source.Status.UnlistedFiles; packed != nil {
+			files = append(files, wire.File{Name: ".", Archive: wire.Tar, Size: packed.Size, SHA256: packed.SHA256, Stored: stored(permit.UnlistedFiles)})
+		}
 		for _, f := range source.Status.Files {
-			if !f.Kept() {
+			if !f.Available() {
 				return nil, "", invalid("spec.call.filesFrom[%d]: %q did not keep the content of %q (%d bytes); %s",
 					i, name, f.Name, f.Size, adviceToKeep(source, f))
 			}
 			if !validPath(f.Name) {
 				return nil, "", invalid("spec.call.filesFrom[%d]: %q lists a file named %q, which is not a relative path", i, name, f.Name)
 			}
-			files = append(files, wire.File{Name: f.Name, Data: f.Base64, Executable: f.Executable})
+			file := wire.File{Name: f.Name, Data: f.Base64, Executable: f.Executable}
+			if !f.Kept() {
+				file.Size, file.SHA256, file.Stored = f.Size, f.SHA256, stored(permit.Output(f.Name))
+			}
+			files = append(files, file)
 		}
 	}
 	if total := totalBytes(files); total > maxInheritedBytes {
-		return nil, "", invalid("spec.call.filesFrom: the files total %d bytes, and the limit is 4 MiB", total)
+		return nil, "", invalid("spec.call.filesFrom: the files that the statuses hold total %d bytes, and the limit is 4 MiB; name fewer executions", total)
 	}
 	return files, awaited, nil
 }
 
 // adviceToKeep asks for a higher limit only where there is one that the file would fit.
 func adviceToKeep(source *v1alpha1.ToolExecution, f v1alpha1.OutputFile) string {
+	if f.NotStored != "" && f.NotStored != v1alpha1.NotStoredUnavailable {
+		return "it was not stored (" + string(f.NotStored) + "), and that execution's message says why"
+	}
 	limit, _ := ptr.Deref(source.Status.Receipt, v1alpha1.Receipt{}).Limits.Output.Bytes() // One that is unknown can be raised.
 	if f.Size > v1alpha1.MaxOutputBytes || limit >= v1alpha1.MaxOutputBytes {
-		return "an execution keeps at most 1 MiB, so have it write less, or leave that file out of its outputs"
+		return "without the store an execution keeps at most 1 MiB, so have it write less, or leave that file out of its outputs"
 	}
 	return "raise its limits.output, or leave that file out of its outputs"
 }
 
-// layOut lets later files replace earlier ones of the same name, and checks that the rest can exist together.
-func layOut(files []wire.File, scratch int64) ([]wire.File, *Failure) {
-	byName := map[string]wire.File{}
-	for _, f := range files {
-		byName[f.Name] = f
+// layOut lets later files replace earlier ones of the same name, and checks that the rest can exist together. What an
+// archive holds is not known here, so beside one the files keep their order, and the runner lets the later win.
+func layOut(files []wire.File) ([]wire.File, *Failure) {
+	last := map[string]int{}
+	for i, f := range files {
+		if f.Archive == "" {
+			last[f.Name] = i
+		}
 	}
 	var laidOut []wire.File
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if _, isFile := byName[dir]; isFile {
-				return nil, invalid("spec.call.files: %q is a file, and also the directory of %q", dir, name)
+	for i, f := range files {
+		if f.Archive == "" && last[f.Name] != i {
+			continue
+		}
+		for dir := path.Dir(f.Name); dir != "."; dir = path.Dir(dir) {
+			if _, isFile := last[dir]; isFile {
+				return nil, invalid("spec.call.files: %q is a file, and also the directory of %q", dir, f.Name)
 			}
 		}
-		laidOut = append(laidOut, byName[name])
+		laidOut = append(laidOut, f)
 	}
-	if total := totalBytes(laidOut); int64(total) > scratch {
-		return nil, invalid("spec.call.filesFrom: the files total %d bytes; raise limits.scratch above that", total)
+	if !slices.ContainsFunc(laidOut, func(f wire.File) bool { return f.Archive != "" }) {
+		slices.SortFunc(laidOut, func(a, b wire.File) int { return strings.Compare(a.Name, b.Name) })
 	}
 	return laidOut, nil
 }
 
+// checkRoom refuses files that cannot fit their folder, before any is uploaded. An archive counts once it is unpacked.
+func checkRoom(job *wire.Job) *Failure {
+	var total int64
+	for _, f := range job.Files {
+		if f.Archive == "" {
+			total += f.Size + int64(len(f.Data))
+		}
+	}
+	switch limits := job.Limits; {
+	case limits.DiskBytes > 0 && total > limits.DiskBytes:
+		return invalid("the files of spec.call.files and filesFrom total %d bytes; raise limits.disk above that", total)
+	case limits.DiskBytes > 0:
+	case total > limits.ScratchBytes || total > limits.MemoryBytes:
+		return invalid("the files of spec.call.files and filesFrom total %d bytes, and /work holds %s, in memory; give a Tool limits.disk, "+
+			"or raise limits.scratch above that and limits.memory further", total, v1alpha1.SizeOf(min(limits.ScratchBytes, limits.MemoryBytes)))
+	}
+	return nil
+}
+
+// totalBytes counts the content that files hold themselves.
 func totalBytes(files []wire.File) (total int) {
 	for _, f := range files {
 		total += len(f.Data)

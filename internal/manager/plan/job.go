@@ -29,6 +29,7 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		}
 	}
 	job := p.jobWithoutCall()
+	job.Store = p.Store
 	job.Stdin, job.Outputs, job.TimeoutMillis = p.stdin(call), call.Outputs, p.Timeout().Milliseconds()
 	if refusal := p.joinSession(job, call); refusal != nil {
 		return nil, refusal
@@ -55,7 +56,7 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 	size += len(strings.Join(slices.Concat(call.Command, call.Args, env), ""))
 	if size > v1alpha1.MaxCallBytes {
 		return nil, invalid("spec.call: script, args, input, stdin, env and files total %d bytes, and the limit is 192 KiB (%d); "+
-			"put large data in the image or in a Tool's data volume", size, v1alpha1.MaxCallBytes)
+			"upload large data as one of files, with size and sha256 in place of its content", size, v1alpha1.MaxCallBytes)
 	}
 	if p.Function || len(p.InputSchema) > 0 {
 		if err := schema.Check(p.InputSchema, job.Stdin); err != nil {
@@ -68,7 +69,10 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 		}
 	}
 
-	if job.Files, refusal = layOut(files, p.Shape.Limits.ScratchBytes); refusal != nil {
+	if job.Files, refusal = layOut(files); refusal != nil {
+		return nil, refusal
+	}
+	if refusal := cmp.Or(p.checkStored(call, job.Files), checkRoom(job)); refusal != nil {
 		return nil, refusal
 	}
 	return job, nil

@@ -39,6 +39,7 @@ var amounts = []amount{
 	},
 	size("memory", 256<<20, leastMemoryBytes, maxSize, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Memory }, func(l *wire.Limits) *int64 { return &l.MemoryBytes }),
 	size("scratch", 64<<20, 1<<20, maxSize, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Scratch }, func(l *wire.Limits) *int64 { return &l.ScratchBytes }),
+	size("disk", 0, 1<<20, maxSize, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Disk }, func(l *wire.Limits) *int64 { return &l.DiskBytes }),
 	size("output", 256<<10, 1, v1alpha1.MaxOutputBytes, func(l *v1alpha1.Limits) v1alpha1.Size { return l.Output }, func(l *wire.Limits) *int64 { return &l.OutputBytes }),
 	{
 		"processes", 64, 1, 32768,
@@ -73,6 +74,8 @@ func resolveLimits(given *v1alpha1.Limits, policies Policies) (limits wire.Limit
 		switch {
 		case err != nil:
 			return limits, err
+		case !set && a.byDefault == 0:
+			continue // The sandbox has none.
 		case !set:
 			value = a.byDefault
 			for _, policy := range policies {
@@ -107,11 +110,15 @@ func exceeded(shape Shape, ceiling *v1alpha1.Limits) string {
 
 // SpelledLimits spells the limits in force, for the receipt.
 func (s Shape) SpelledLimits() v1alpha1.Limits {
-	return v1alpha1.Limits{
+	limits := v1alpha1.Limits{
 		CPU:       v1alpha1.CPUOf(s.Limits.CPUMillis),
 		Memory:    v1alpha1.SizeOf(s.Limits.MemoryBytes),
 		Scratch:   v1alpha1.SizeOf(s.Limits.ScratchBytes),
 		Output:    v1alpha1.SizeOf(s.Limits.OutputBytes),
 		Processes: new(int32(s.Limits.Processes)),
 	}
+	if s.Limits.DiskBytes > 0 {
+		limits.Disk = v1alpha1.SizeOf(s.Limits.DiskBytes)
+	}
+	return limits
 }

@@ -26,8 +26,9 @@ const MaxObjectBytes = 3<<19 - 16<<10
 // statusReserve is the room that a call must leave for its result.
 const statusReserve = 64 << 10
 
-// cleanScripts is the job format in which a script gets LF line ends and a free name, and is known to the runner.
-const cleanScripts = 1
+// The job formats. With cleanScripts, a script gets LF line ends and a free name, and is known to the runner. With
+// largeFiles, the runner also takes stored files and archives.
+const cleanScripts, largeFiles = 1, 2
 
 // Plan is all that decides a run, apart from the call. The commit stores it in status.terms, where a later version
 // of the manager may read it: add fields, and never change one's meaning.
@@ -37,6 +38,8 @@ type Plan struct {
 	ScriptName     string   `json:"scriptName"`
 	TimeoutSeconds int32    `json:"timeoutSeconds"`
 	Network        *Network `json:"network,omitempty"`
+	// Store is nil on a cluster without one, and in the plan of a Tool or a session.
+	Store *wire.Store `json:"store,omitempty"`
 	// JobFormat says how the job is built, so that one committed before an upgrade is rebuilt to the same hash.
 	JobFormat int `json:"jobFormat,omitempty"`
 	// givenLimits are those that a user set.
@@ -115,7 +118,14 @@ func For(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies Polici
 }
 
 func (p *Plan) checkRoomForResult(execution *v1alpha1.ToolExecution) *Failure {
-	if size := EncodedSize(execution) + EncodedSize(p.Terms()); size > MaxObjectBytes-statusReserve {
+	size := EncodedSize(execution) + EncodedSize(p.Terms())
+	if uploads := CountUploads(&execution.Spec.Call); uploads > 0 && len(execution.Status.Uploads) == 0 {
+		size += uploads * uploadURLBytes
+		for _, f := range execution.Spec.Call.Files {
+			size += EncodedSize(f.Name)
+		}
+	}
+	if size > MaxObjectBytes-statusReserve {
 		return invalid("the execution takes %d KiB as JSON, which leaves no room for a result; a call may total 192 KiB", size>>10)
 	}
 	return nil
@@ -129,6 +139,8 @@ func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies P
 	switch spec := execution.Spec; {
 	case spec.Sandbox != nil && len(spec.Sandbox.ScratchPaths) > 0:
 		return nil, invalid("spec.sandbox.scratchPaths: only a Tool has them; register one, or write in /work or /tmp")
+	case spec.Sandbox != nil && spec.Sandbox.Limits != nil && spec.Sandbox.Limits.Disk != "":
+		return nil, invalid("spec.sandbox.limits.disk: only a Tool has a disk; register one, or raise limits.scratch and limits.memory")
 	case spec.Sandbox != nil:
 		p, err := fromSandbox(spec.Sandbox, policies)
 		if err != nil {
@@ -159,7 +171,7 @@ func fromSandbox(s *v1alpha1.Sandbox, policies Policies) (*Plan, error) {
 	}
 	return &Plan{
 		Network:        network,
-		JobFormat:      cleanScripts,
+		JobFormat:      largeFiles,
 		givenLimits:    ptr.Deref(s.Limits, v1alpha1.Limits{}),
 		Shape:          Shape{Networked: network != nil, Image: s.Image, Limits: limits, RuntimeClassName: s.RuntimeClassName},
 		Command:        s.Command,

@@ -105,6 +105,7 @@ var rules = []struct {
 	}},
 	{"egress", func(s *v1alpha1.ToolPolicySpec, p *Plan) string { return p.Network.beyond(s.Egress) }},
 	{"maxLimits", func(s *v1alpha1.ToolPolicySpec, p *Plan) string { return exceeded(p.Shape, s.MaxLimits) }},
+	{"files", func(s *v1alpha1.ToolPolicySpec, _ *Plan) string { return unreadableFileLimit(s.Files) }},
 	{"maxTimeoutSeconds", func(s *v1alpha1.ToolPolicySpec, p *Plan) string {
 		if most := s.MaxTimeoutSeconds; most != nil && p.TimeoutSeconds > *most {
 			return fmt.Sprintf("timeoutSeconds is %d; lower it to %d", p.TimeoutSeconds, *most)

@@ -16,6 +16,9 @@ import (
 // roomyQuota is how many sandboxes a ResourceQuota must hold for their setup containers not to crowd any out.
 const roomyQuota = 32
 
+// leastStorageBytes holds the copies of the runner, and a little of the container log.
+const leastStorageBytes = 24 << 20
+
 // Bounds are what a namespace asks of its Pods.
 type Bounds struct {
 	LimitRanges []corev1.LimitRange
@@ -46,16 +49,17 @@ type share struct {
 func fixed(request int64) func(int64) int64 { return func(int64) int64 { return request } }
 
 // toolShares requests all of the memory by default, since it cannot be taken back, and a tenth of the CPU, so that an
-// idle Pod costs little. Ephemeral storage is for the container log and a copy of the runner.
+// idle Pod costs little. Ephemeral storage is for the container log and two copies of the runner, and for limits.disk.
 func toolShares(limits wire.Limits, given v1alpha1.Limits, pod *v1alpha1.PodSettings) []share {
 	requests := ptr.Deref(ptr.Deref(pod, v1alpha1.PodSettings{}).Requests, v1alpha1.Requests{})
 	// checkRequests has read these.
 	cpu, _ := requests.CPU.Millis()
 	memory, _ := requests.Memory.Bytes()
+	disk := limits.DiskBytes
 	return []share{
 		{corev1.ResourceCPU, cpu, limits.CPUMillis, leastCPUMillis, requests.CPU != "", given.CPU != "", func(limit int64) int64 { return limit / 10 }},
 		{corev1.ResourceMemory, memory, limits.MemoryBytes, leastMemoryBytes, requests.Memory != "", given.Memory != "", func(limit int64) int64 { return limit }},
-		{name: corev1.ResourceEphemeralStorage, limit: 64 << 20, least: 16 << 20, requestFor: fixed(16 << 20)},
+		{name: corev1.ResourceEphemeralStorage, limit: 64<<20 + disk, least: leastStorageBytes + disk, requestFor: fixed(16<<20 + disk)},
 	}
 }
 

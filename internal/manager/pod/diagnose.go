@@ -183,6 +183,8 @@ func Stopped(pod *corev1.Pod, p *plan.Plan) *result.Interruption {
 	switch {
 	case disruption(pod) != "" && ended == nil && wasGivenUp(pod):
 		return Lost("node " + pod.Spec.NodeName + " stopped answering")
+	case pod.Status.Reason == "Evicted" && strings.Contains(pod.Status.Message, `EmptyDir volume "work"`) && p.Shape.Limits.DiskBytes > 0:
+		return stop(result.OutOfDisk(p), killed)
 	case disruption(pod) != "":
 		evicted := stop(plan.Fail(v1alpha1.ReasonEvicted, "the Pod was evicted: %s; retry if the call is safe to repeat", disruption(pod)), killed)
 		evicted.Cause = "its Pod was evicted: " + disruption(pod)

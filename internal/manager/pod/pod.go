@@ -104,9 +104,8 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 			}},
 		},
 	}
-	for _, scratch := range []corev1.VolumeMount{
-		{Name: "work", MountPath: wire.WorkDir, SubPath: wire.OwnedWork}, {Name: "tmp", MountPath: "/tmp"}, {Name: "shm", MountPath: sharedMemoryPath(shape)},
-	} {
+	mount(pod, corev1.VolumeMount{Name: "work", MountPath: wire.WorkDir, SubPath: wire.OwnedWork}, workVolume(shape.Limits))
+	for _, scratch := range []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}, {Name: "shm", MountPath: sharedMemoryPath(shape)}} {
 		mount(pod, scratch, inMemory(shape.Limits.ScratchBytes))
 	}
 	for i, path := range shape.ScratchPaths {
@@ -144,6 +143,16 @@ func inMemory(bytes int64) corev1.VolumeSource {
 // onDisk is where a file's pages can be dropped, and where a volume costs the kubelet no mount.
 func onDisk() corev1.VolumeSource {
 	return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+}
+
+// workVolume, on disk, has a size that the kubelet enforces only late, by eviction. The runner is quicker.
+func workVolume(limits wire.Limits) corev1.VolumeSource {
+	if limits.DiskBytes == 0 {
+		return inMemory(limits.ScratchBytes)
+	}
+	volume := onDisk()
+	volume.EmptyDir.SizeLimit = resource.NewQuantity(limits.DiskBytes, resource.BinarySI)
+	return volume
 }
 
 // sharedMemoryPath hides /dev/shm from gVisor's shim, which replaces a mount of exactly that name by one without a size.

@@ -35,9 +35,6 @@ func (s Settings) addSetup(pod *corev1.Pod, shape plan.Shape) {
 		mountInEtc(&pod.Spec.Containers[0], wire.AddressOrderFile)
 	}
 
-	if shape.Sessions {
-		setup.Command = append(setup.Command, wire.CopyLauncherFlag)
-	}
 	if s.Delivery == InitContainer || shape.Resources.SetupFirst {
 		setup.Resources = *shape.Resources.Tool.DeepCopy()
 		pod.Spec.InitContainers = []corev1.Container{setup}

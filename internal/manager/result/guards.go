@@ -72,7 +72,7 @@ func explainGuards(s Status, p *plan.Plan, o output) Status {
 		explanation string
 	}{
 		{mentions(stderr, readOnly), "the image is read-only: write in " + strings.Join(slices.Concat(p.Shape.ScratchPaths, []string{"/work, /tmp (which holds the home) or /dev/shm"}), ", ")},
-		{mentions(stderr, full) || o.scratchFull, fmt.Sprintf("/work, /tmp and /dev/shm hold %s each: write less, or raise limits.scratch", limits.Scratch)},
+		{mentions(stderr, full) || o.scratchFull, explainRoom(limits)},
 		{mentions(stderr, noProcess), fmt.Sprintf("the sandbox allows %d processes and threads: start fewer, or raise limits.processes", *limits.Processes)},
 		{mentions(stderr, noDescriptor), "a process may have 4096 files open: close some"},
 		{mentions(stderr, higherLimit), "the limits on open files (4096), processes and core dumps (none) cannot be raised from inside"},
@@ -84,6 +84,13 @@ func explainGuards(s Status, p *plan.Plan, o output) Status {
 	}
 	s.Message = Message(strings.Join(explanations, "; "))
 	return s
+}
+
+func explainRoom(limits v1alpha1.Limits) string {
+	if limits.Disk != "" {
+		return fmt.Sprintf("/work holds %s, and /tmp and /dev/shm %s each: write less, or raise limits.disk or limits.scratch", limits.Disk, limits.Scratch)
+	}
+	return fmt.Sprintf("/work, /tmp and /dev/shm hold %s each: write less, or raise limits.scratch, or give a Tool limits.disk", limits.Scratch)
 }
 
 // explainNetwork takes any sign in errors, and in stdout only a failed lookup.

@@ -41,6 +41,9 @@ func (r Run) Progress() Status {
 	if len(r.Plan.OutputSchema) > 0 {
 		o.stdout = stream{} // An answer is shown whole or not at all.
 	}
+	if activity := r.activity(); activity != s.Message && s.StartTime != nil {
+		s = describe(s, s.Phase, s.Reason, activity, metav1.ConditionTrue, s.StartTime.Time)
+	}
 	stored := &r.Execution.Status
 	live := func(s stream, n int) kept { return show(trimEnd(s.head[:min(len(s.head), n)])) }
 	// A quarter is what the head of a stream is sure to get: half of the stream's half. The streams are sure of
@@ -163,14 +166,21 @@ func (r Run) streamsAndFiles(end wire.End) output {
 	return o
 }
 
+// fill leaves room for what WithOutcomes will add.
 func (r Run) fill(s Status, o output) Status {
-	return o.fill(explainGuards(addEgress(s, r.Frames), r.Plan, o), int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution))
+	s = explainGuards(addEgress(s, r.Frames), r.Plan, o)
+	limit, room := int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution)
+	filled := o.fill(s, limit, room)
+	if reserve := (len(o.files)+4)*urlBytes + 4*maxMessageBytes; lacksOutput(filled) && plan.EncodedSize(filled)+reserve > room {
+		return o.fill(s, limit, max(room-reserve, 0))
+	}
+	return filled
 }
 
 // failure is nil for a tool that ran and exited well.
 func (r Run) failure(end wire.End) *plan.Failure {
 	why := wire.Stop{Cause: end.Cause, Detail: end.Detail}
-	if end.SessionEnded && r.Plan.Session != nil && r.Execution.Spec.SessionRef != nil && (end.Cause != wire.Unsealed || !end.Started) {
+	if end.SessionEnded && r.Plan.Session != nil && r.Execution.Spec.SessionRef != nil && ((end.Cause != wire.Unsealed && end.Cause != wire.OutOfDisk) || !end.Started) {
 		ended := *SessionFailure(r.Plan, why)
 		ended.Message += "; its state is gone"
 		return CallAfterEnd(r.Execution.Spec.SessionRef.Name, ended)
@@ -203,15 +213,25 @@ func setupFailure(p *plan.Plan, why wire.Stop) *plan.Failure {
 	case wire.BadCommand:
 		return plan.Fail(v1alpha1.ReasonCommandNotFound, "%s; set command to a program that image %s has", why.Detail, p.Shape.Image)
 	case wire.BadFiles:
-		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check filesFrom and limits.scratch", why.Detail)
+		return plan.Fail(v1alpha1.ReasonInvalidInput, "the call's files could not be put in place: %s; check files, filesFrom and limits.%s", why.Detail, workLimit(p))
 	case wire.BadFolder:
 		return plan.Fail(v1alpha1.ReasonInvalidInput, "spec.call.workingDir: %s", why.Detail)
 	case wire.GuardFailed:
 		return plan.Fail(v1alpha1.ReasonPodRejected, "the runner could not confine the tool: %s; check the runtime class and the seccomp profile", why.Detail)
 	case wire.Unsealed, wire.NoProxy:
 		return NetworkFailure(why)
+	case wire.OutOfDisk:
+		return OutOfDisk(p)
 	}
-	return nil
+	return DeliveryFailure(why)
+}
+
+// workLimit names the limit that is the size of /work.
+func workLimit(p *plan.Plan) string {
+	if p.Shape.Limits.DiskBytes > 0 {
+		return "disk"
+	}
+	return "scratch"
 }
 
 // Cancelled describes an execution that was cancelled or deleted.

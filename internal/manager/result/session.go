@@ -2,7 +2,6 @@ package result
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -120,8 +119,5 @@ func noteLostState(s Status, kernel wire.KernelLoss, sessionEnded bool) Status {
 	default:
 		return s
 	}
-	s.Message = Message(fmt.Sprintf("%.800s; %s", s.Message, note))
-	s.Conditions = slices.Clone(s.Conditions)
-	meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionSucceeded).Message = s.Message
-	return s
+	return withNotes(s, note)
 }

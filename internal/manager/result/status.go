@@ -1,7 +1,9 @@
 package result
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -41,9 +43,11 @@ func obstacleIn(conditions []metav1.Condition, kind, message string) plan.Failur
 	return obstacle
 }
 
+const runningMessage = "the tool is running"
+
 // Committed is the status that must be stored before the job is sent.
 func Committed(s Status, receipt *v1alpha1.Receipt, terms string, admitted, now time.Time) Status {
-	s = describe(s, v1alpha1.PhaseRunning, v1alpha1.ReasonRunning, "the tool is running", metav1.ConditionTrue, now)
+	s = describe(s, v1alpha1.PhaseRunning, v1alpha1.ReasonRunning, runningMessage, metav1.ConditionTrue, now)
 	s.Receipt, s.Terms, s.AdmissionTime, s.StartTime = receipt, terms, stamp(admitted), stamp(now)
 	return s
 }
@@ -64,7 +68,7 @@ func completed(s Status, now time.Time) Status {
 }
 
 func describe(s Status, phase v1alpha1.Phase, reason v1alpha1.Reason, message string, started metav1.ConditionStatus, now time.Time) Status {
-	s.Phase, s.Reason, s.Message = phase, reason, Message(message)
+	s.Phase, s.Reason, s.Message, s.Uploads = phase, reason, Message(message), nil
 	finished, succeeded := metav1.ConditionFalse, metav1.ConditionUnknown
 	if s.Finished() {
 		s.Terms, s.StdoutTail, s.StderrTail, s.CompletionTime = "", nil, nil, stamp(now)
@@ -87,6 +91,18 @@ func describe(s Status, phase v1alpha1.Phase, reason v1alpha1.Reason, message st
 		c.LastTransitionTime = *stamp(now)
 		meta.SetStatusCondition(&s.Conditions, c)
 	}
+	return s
+}
+
+// withNotes adds to the message of a final status, and shortens what is there if it must.
+func withNotes(s Status, notes ...string) Status {
+	if len(notes) == 0 {
+		return s
+	}
+	added := strings.Join(notes, "; ")
+	s.Message = Message(fmt.Sprintf("%.*s; %s", max(maxMessageBytes-len(added)-2, maxMessageBytes/2), s.Message, added))
+	s.Conditions = slices.Clone(s.Conditions)
+	meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionSucceeded).Message = s.Message
 	return s
 }
 

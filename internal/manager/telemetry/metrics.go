@@ -14,16 +14,17 @@ import (
 
 // Telemetry is the manager's instruments. No label holds a name that a caller chooses.
 type Telemetry struct {
-	tracer     trace.Tracer
-	factory    promauto.Factory
-	executions *prometheus.CounterVec
-	stages     *prometheus.HistogramVec
-	claims     *prometheus.CounterVec
-	egress     *prometheus.CounterVec
-	displays   *prometheus.CounterVec
-	sessions   *prometheus.CounterVec
-	restored   prometheus.Counter
-	restarts   prometheus.Counter
+	tracer                   trace.Tracer
+	factory                  promauto.Factory
+	executions               *prometheus.CounterVec
+	stages                   *prometheus.HistogramVec
+	claims                   *prometheus.CounterVec
+	egress                   *prometheus.CounterVec
+	displays                 *prometheus.CounterVec
+	sessions                 *prometheus.CounterVec
+	transfers, transferBytes *prometheus.CounterVec
+	restored                 prometheus.Counter
+	restarts                 prometheus.Counter
 }
 
 // New registers the metrics. registry may be nil.
@@ -37,13 +38,21 @@ func New(registry prometheus.Registerer, traces trace.TracerProvider) *Telemetry
 		}
 		return vec
 	}
+	transfers := factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "toolcell_transfers_total", Help: "Deliveries of a call's stored files to its Pod, and collections of its large output.",
+	}, []string{"direction", "outcome"})
+	transfers.WithLabelValues("in", "failed")
+	transfers.WithLabelValues("out", "failed")
 	return &Telemetry{
-		tracer:  traces.Tracer("github.com/toolcell/toolcell"),
-		factory: factory,
+		transfers:     transfers,
+		transferBytes: counter("toolcell_transfer_bytes_total", "Bytes moved into Pods and out to the store, repeats included.", "direction", "in", "out"),
+		tracer:        traces.Tracer("github.com/toolcell/toolcell"),
+		factory:       factory,
 		executions: counter("toolcell_executions_total", "Finished executions, by reason.", "reason",
 			string(v1alpha1.ReasonCompleted), string(v1alpha1.ReasonLost), string(v1alpha1.ReasonNetworkNotIsolated),
 			string(v1alpha1.ReasonProxyUnavailable), string(v1alpha1.ReasonPodRejected), string(v1alpha1.ReasonQueueTimedOut),
-			string(v1alpha1.ReasonKernelFailed), string(v1alpha1.ReasonPrestartFailed)),
+			string(v1alpha1.ReasonKernelFailed), string(v1alpha1.ReasonPrestartFailed),
+			string(v1alpha1.ReasonStoreUnavailable), string(v1alpha1.ReasonStoreFull), string(v1alpha1.ReasonFileGone)),
 		displays: counter("toolcell_displays_total", "Displays of finished cells, by how much of each their status holds.", "kept", "whole", "part", "nothing"),
 		claims:   counter("toolcell_pool_claims_total", "Calls and sessions of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),
 		egress: counter("toolcell_egress_requests_total", "Egress requests of finished executions, by decision.", "decision",
@@ -82,6 +91,16 @@ func (t *Telemetry) WatchSessions(stage string, count func() int) {
 // SessionEnded counts a session's end.
 func (t *Telemetry) SessionEnded(reason v1alpha1.Reason) {
 	t.sessions.WithLabelValues(string(reason)).Inc()
+}
+
+// Transferred counts a call's delivery or collection.
+func (t *Telemetry) Transferred(direction string, done bool) {
+	t.transfers.WithLabelValues(direction, map[bool]string{true: "done", false: "failed"}[done]).Inc()
+}
+
+// MovedBytes counts the bytes of one.
+func (t *Telemetry) MovedBytes(direction string, bytes int) {
+	t.transferBytes.WithLabelValues(direction).Add(float64(bytes))
 }
 
 // WatchSilentNodes exports how many nodes new Pods avoid.

@@ -11,8 +11,8 @@ const (
 	maxFrameBytes = 2 << 20
 	// maxIDBytes bounds an instance's ID and a job's.
 	maxIDBytes = 64
-	// MaxFiles is how many output files a runner lists.
-	MaxFiles = 100
+	// MaxFiles is how many output files a runner lists, and MaxFilesWithoutStore how many for a job that has no Store.
+	MaxFiles, MaxFilesWithoutStore = 1000, 100
 )
 
 // Frame is a message from the runner. One of its payloads is set.
@@ -33,13 +33,14 @@ type Frame struct {
 	// SessionCalls comes with Accepted, and counts the session's calls so far.
 	SessionCalls int64 `json:"sessionCalls,omitempty"`
 
-	Output  *Output    `json:"output,omitempty"`
-	File    *File      `json:"file,omitempty"`
-	Display *Display   `json:"display,omitempty"`
-	Error   *CellError `json:"error,omitempty"`
-	Egress  *Egress    `json:"egress,omitempty"`
-	Usage   *Usage     `json:"usage,omitempty"`
-	End     *End       `json:"end,omitempty"`
+	Delivery Delivery   `json:"delivery,omitempty"`
+	Output   *Output    `json:"output,omitempty"`
+	File     *File      `json:"file,omitempty"`
+	Display  *Display   `json:"display,omitempty"`
+	Error    *CellError `json:"error,omitempty"`
+	Egress   *Egress    `json:"egress,omitempty"`
+	Usage    *Usage     `json:"usage,omitempty"`
+	End      *End       `json:"end,omitempty"`
 }
 
 // Declined is why a runner did not take an offer.
@@ -103,6 +104,10 @@ type File struct {
 	Data   []byte `json:"data,omitempty"`
 	// Executable is the owner's executable bit. An input file without it is executable.
 	Executable *bool `json:"executable,omitempty"`
+	// Stored, on an input file with a size and a hash, says that the manager brings its content once the job is accepted.
+	Stored *Stored `json:"stored,omitempty"`
+	// Archive is the format of an input that is unpacked into a folder of its name, which may then be a single dot.
+	Archive string `json:"archive,omitempty"`
 }
 
 // Cause is why a job ended, when the tool did not end by itself.
@@ -118,6 +123,12 @@ const (
 	GuardFailed Cause = "guardFailed"
 	Unsealed    Cause = "unsealed"
 	NoProxy     Cause = "noProxy"
+	OutOfDisk   Cause = "outOfDisk"
+	// NotDelivered says that the job's stored files did not come in time, FileGone that the store has lost one, and NoStore
+	// that it does not answer.
+	NotDelivered Cause = "notDelivered"
+	FileGone     Cause = "fileGone"
+	NoStore      Cause = "noStore"
 	// NotWaiting says that a prestarted tool ended before its job came, or never came to wait for one.
 	NotWaiting Cause = "notWaiting"
 )
@@ -153,6 +164,12 @@ type End struct {
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
 	// FilesSent counts the file frames before this one, so that the manager can tell when one is lost. Protocol 1 lacks it.
 	FilesSent int `json:"filesSent,omitempty"`
+	// Unlisted holds some of the omitted files. TooLarge names another that was omitted for its size.
+	Unlisted *Packed `json:"unlisted,omitempty"`
+	TooLarge *File   `json:"tooLarge,omitempty"`
+	// These are set for a stream that is past the limit on output, and that the runner holds whole.
+	StdoutSHA256 string `json:"stdoutSHA256,omitempty"`
+	StderrSHA256 string `json:"stderrSHA256,omitempty"`
 	// Displays counts all that a cell showed, sent or not.
 	Displays int64 `json:"displays,omitempty"`
 	// SessionCalls, at the end of a session, counts its calls.

@@ -17,7 +17,8 @@ const (
 	SetupDir = "/dev/.toolcell"
 	// These files of SetupDir are mounted over their namesakes in /etc.
 	PasswdFile, GroupFile, AddressOrderFile = "passwd", "group", "gai.conf"
-	// Launcher is a copy of the runner that can be executed and not read. Only a Tool with sessions has it.
+	// Launcher is a copy of the runner that can be executed and not read. A session's launchers and the transfer helper
+	// start from it.
 	Launcher = SetupDir + "/launcher"
 	// TerminationLog is where the kubelet mounts a file of the node's disk, which it does in every container, and lets
 	// anyone write. Its folder can neither be searched nor, being read-only, be unlocked.
@@ -29,8 +30,6 @@ const (
 	SetupRole, AwaitSetupRole = "setup", "await-setup"
 	// CopyRunnerFlag has the setup copy the runner to RunnerDir.
 	CopyRunnerFlag = "--copy-runner"
-	// CopyLauncherFlag has it make Launcher.
-	CopyLauncherFlag = "--copy-launcher"
 	// StayFlag has it run until the runner ends, as an ordinary container must for its Pod to be ready.
 	StayFlag = "--stay"
 )
@@ -46,6 +45,7 @@ const (
 	TerminationLogWritable
 	NoLauncher
 	NoHome
+	NoTransfers
 )
 
 // Error is empty for an exit code that is no StartFault.
@@ -55,6 +55,7 @@ func (f StartFault) Error() string {
 		CannotGuardItself:      "the kernel refused a call with which it guards itself",
 		TerminationLogWritable: "a tool could fill the node's disk through the termination log",
 		NoLauncher:             "it cannot start a second process",
+		NoTransfers:            "it cannot listen on the Unix socket for large files",
 		NoHome:                 "it cannot make the tool's home in /tmp",
 	}[f]
 }

@@ -41,6 +41,9 @@ type Order struct {
 
 // Job is a call, ready to run.
 type Job struct {
+	// ID is the order's JobID. The runner fills it in.
+	ID string `json:"-"`
+
 	Argv []string `json:"argv"`
 	// Env holds NAME=value, or a bare NAME for a variable that keeps the container's value, as a Secret must.
 	Env   []string `json:"env,omitempty"`
@@ -53,6 +56,7 @@ type Job struct {
 	TimeoutMillis int64    `json:"timeoutMillis"`
 	Limits        Limits   `json:"limits"`
 	Network       *Network `json:"network,omitempty"`
+	Store         *Store   `json:"store,omitempty"`
 	// At most one of these is set.
 	Session *Session `json:"session,omitempty"`
 	Call    *Call    `json:"call,omitempty"`
@@ -65,6 +69,8 @@ type Limits struct {
 	ScratchBytes int64 `json:"scratchBytes"`
 	OutputBytes  int64 `json:"outputBytes"`
 	Processes    int64 `json:"processes"`
+	// DiskBytes, if set, is the size of the working directory, which is then on the node's disk.
+	DiskBytes int64 `json:"diskBytes,omitempty"`
 }
 
 // envelope carries a checksum because two attaches can write at once, and their halves can form valid JSON.

@@ -19,8 +19,8 @@ const (
 // capturedOutput is a tool's stdout and stderr.
 type capturedOutput struct{ stdout, stderr *stream }
 
-func (s streams) capture(limit int64, emit Emit) capturedOutput {
-	return capturedOutput{capture(s.stdout, wire.Stdout, limit, emit), capture(s.stderr, wire.Stderr, limit, emit)}
+func (s streams) capture(limit int64, room *spoolRoom, emit Emit) capturedOutput {
+	return capturedOutput{capture(s.stdout, wire.Stdout, limit, room, emit), capture(s.stderr, wire.Stderr, limit, room, emit)}
 }
 
 // finish sends what is left of all that has been written so far, and puts the streams' lengths in the job's end.
@@ -32,6 +32,13 @@ func (o capturedOutput) finish(end *wire.End) {
 func (o capturedOutput) abandon() {
 	o.stdout.abandon()
 	o.stderr.abandon()
+	o.dropSpools()
+}
+
+// dropSpools follows finish.
+func (o capturedOutput) dropSpools() {
+	o.stdout.whole.drop()
+	o.stderr.whole.drop()
 }
 
 // stream captures one output of the tool. Its first limit bytes are sent as they come, so that they survive the
@@ -44,6 +51,8 @@ type stream struct {
 	pipe  *cutReader
 	done  chan struct{}
 	began time.Time
+	// whole belongs to the goroutine that reads the pipe, until that is done.
+	whole spool
 
 	mu       sync.Mutex
 	total    int64 // bytes written by the tool
@@ -57,9 +66,9 @@ type stream struct {
 	recentDue time.Time
 }
 
-func capture(pipe *os.File, id wire.Stream, limit int64, emit Emit) *stream {
+func capture(pipe *os.File, id wire.Stream, limit int64, room *spoolRoom, emit Emit) *stream {
 	s := &stream{id: id, limit: limit, emit: emit, pipe: &cutReader{file: pipe}, done: make(chan struct{}), began: time.Now()}
-	s.recentDue = s.began.Add(recentPause)
+	s.recentDue, s.whole = s.began.Add(recentPause), spool{room: room, limit: limit}
 	go func() {
 		defer close(s.done)
 		_, _ = io.Copy(s, s.pipe) // However it ends, total says how far it got.
@@ -68,6 +77,7 @@ func capture(pipe *os.File, id wire.Stream, limit int64, emit Emit) *stream {
 }
 
 func (s *stream) Write(p []byte) (int, error) {
+	s.whole.write(p)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	inHead := int(min(max(s.limit-s.total, 0), int64(len(p))))

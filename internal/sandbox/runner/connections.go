@@ -60,9 +60,10 @@ func (c *connections) sendTheirs(socket *os.File) (err error) {
 	for _, descriptor := range c.theirDescriptors() {
 		descriptors = append(descriptors, int(descriptor))
 	}
-	return errors.Join(withDescriptor(socket, func(fd int) {
+	closed := withDescriptor(socket, func(fd int) {
 		err = unix.Sendmsg(fd, []byte{0}, unix.UnixRights(descriptors...), nil, unix.MSG_NOSIGNAL)
-	}), err)
+	})
+	return errors.Join(closed, err)
 }
 
 // receiveDescriptor takes one that has been sent on the socket already.

@@ -7,13 +7,16 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
+
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 // container is the real Sandbox: the one that this process is PID 1 of.
 type container struct {
-	tool *process
+	tool     *process
+	exchange *transfer.Exchange
 	// home holds the variables that lead to the tool's home.
 	home []string
 	seal atomic.Pointer[seal]
@@ -42,7 +45,11 @@ func serve() error {
 	if err := setRealTimeSignals(ignoreSignal); err != nil {
 		return err
 	}
-	server := Server{Instance: rand.Text()[:16], PodUID: os.Getenv(wire.PodUIDVariable), Sandbox: &container{tool: tool, home: home}}
+	exchange := &transfer.Exchange{}
+	if err := exchange.Listen(); err != nil {
+		return fmt.Errorf("%w: %w", wire.NoTransfers, err)
+	}
+	server := Server{Exchange: exchange, Instance: rand.Text()[:16], PodUID: os.Getenv(wire.PodUIDVariable), Sandbox: &container{tool: tool, home: home, exchange: exchange}}
 	server.Serve(context.Background(), os.Stdin, os.Stdout)
 	return nil
 }

@@ -69,7 +69,7 @@ func start(t *testing.T, env ...string) *cell { return startIn(t, sandboxed, env
 
 func startIn(t *testing.T, sandbox func(dir string, env []string, argv ...string) *exec.Cmd, env ...string) *cell {
 	c := &cell{t: t, dir: workDir(t), frames: make(chan wire.Frame)}
-	c.cmd = sandbox(c.dir, append(env, wire.PodUIDVariable+"=pod-1"), runnerPath)
+	c.cmd = sandbox(c.dir, append(env, c.podVariable()), runnerPath)
 	c.cmd.Stderr = os.Stderr
 	stdout, err := c.cmd.StdoutPipe()
 	must(t, err)
@@ -91,6 +91,9 @@ func startIn(t *testing.T, sandbox func(dir string, env []string, argv ...string
 	c.instance = c.state().Instance
 	return c
 }
+
+// podVariable differs for each sandbox, since it names a socket, and some share a network.
+func (c *cell) podVariable() string { return wire.PodUIDVariable + "=" + c.dir }
 
 func (c *cell) send(order wire.Order) {
 	c.t.Helper()

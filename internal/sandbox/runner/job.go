@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/sandbox/disk"
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
+
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -21,6 +24,10 @@ type preparedJob struct {
 	work *workspace
 	// egress is nil for a job without a network.
 	egress *gateway
+	// disk is nil for a working directory in memory.
+	disk     *disk.Watch
+	exchange *transfer.Exchange
+	spools   *spoolRoom
 	// output is set at the launch.
 	output capturedOutput
 }
@@ -37,17 +44,25 @@ func (c *container) Prepare(ctx context.Context, job *wire.Job, emit Emit) (Prep
 }
 
 func (c *container) prepareAnew(ctx context.Context, job *wire.Job, emit Emit) (*preparedJob, wire.Stop) {
-	work, err := openWorkspace(".", job.Files)
+	work, err := openWorkspace(".")
 	if err != nil {
 		return nil, wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
 	}
 	j := &preparedJob{Job: job, emit: emit, tool: c.tool, work: work, spec: launchSpec{Argv: job.Argv, Limits: job.Limits}}
 	j.ctx, j.stop = context.WithCancelCause(ctx)
-	if job.Network != nil {
-		if why := j.openNetwork(c.seal.Load()); why.Cause != "" {
-			j.close()
-			return nil, why
-		}
+	j.exchange, j.spools = c.exchange, newSpoolRoom(job.Limits)
+	if job.Limits.DiskBytes > 0 {
+		j.disk = disk.NewWatch(".", job.Limits.DiskBytes)
+		j.spec.disk, j.spec.Filter.OnDisk = j.disk, true
+		go j.disk.Run(j.ctx, func() { j.stop(stopped{wire.Stop{Cause: wire.OutOfDisk}}) })
+	}
+	why := j.bringFiles(j.ctx, work, job, emit)
+	if why.Cause == "" && job.Network != nil {
+		why = j.openNetwork(c.seal.Load())
+	}
+	if why.Cause != "" {
+		j.close()
+		return nil, why
 	}
 	j.spec.Env = c.environmentOf(job, j.egress)
 	prepareUserSite(j.spec.Env, j.spec.Argv)
@@ -99,7 +114,7 @@ func (j *preparedJob) launch() wire.Stop {
 }
 
 func (j *preparedJob) captureStreams() {
-	j.output = j.tool.capture(j.Limits.OutputBytes, j.emit)
+	j.output = j.tool.capture(j.Limits.OutputBytes, j.spools, j.emit)
 }
 
 func (j *preparedJob) Run() wire.End { return j.run(0, j.launch) }
@@ -115,6 +130,7 @@ func (j *preparedJob) run(earlierCPU time.Duration, begin func() wire.Stop) wire
 	before.cpu += earlierCPU
 	ctx, cancel := withTimeoutOf(j.ctx, j.Job)
 	defer cancel()
+	j.spools.wanted.Store(j.Store != nil)
 	if why := begin(); why.Cause != "" {
 		return neverStarted(why)
 	}
@@ -125,8 +141,11 @@ func (j *preparedJob) run(earlierCPU time.Duration, begin func() wire.Stop) wire
 	stopReports()
 	end := endOf(ctx, exit, began)
 	measure(&end, before, readCounters())
+	if end.Cause == "" && j.disk != nil && j.disk.Room() < 0 {
+		end.Cause = wire.OutOfDisk // It was quicker than the watch.
+	}
 	j.output.finish(&end)
-	j.work.sendOutputs(j.Job, j.emit, &end)
+	j.sendOutputs(j.work, j.Job, j.output, j.emit, &end)
 	return end
 }
 

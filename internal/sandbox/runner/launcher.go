@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"runtime"
 
+	"github.com/toolcell/toolcell/internal/sandbox/disk"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -39,6 +41,9 @@ type launchSpec struct {
 	Untraceable bool
 	// KeepChannel leaves the handover socket open, for a kernel's driver to talk on.
 	KeepChannel bool
+
+	// disk stays with the runner, which asks it about each fallocate. It is nil unless Filter.OnDisk is set.
+	disk *disk.Watch
 }
 
 type launchFailure struct {

@@ -23,7 +23,7 @@ func Main(args []string) error {
 	case len(args) == 1 && args[0] == launcherRole:
 		return launch()
 	default:
-		return errors.New("usage: runner [setup | await-setup | install DIR | probe NAME ARGUMENT]")
+		return errors.New("usage: runner [setup | await-setup | install DIR | transfer | true | probe NAME ARGUMENT]")
 	}
 }
 

@@ -99,7 +99,7 @@ func TestFiles(t *testing.T) {
 
 func TestTheListOfFilesIsCapped(t *testing.T) {
 	o := start(t).run(shell("i=0; while [ $i -lt 5000 ]; do echo big >$i; i=$((i+1)); done; echo >small"))
-	if len(o.files) != wire.MaxFiles || o.FilesOmitted != 5001-wire.MaxFiles || o.files[wire.MaxFiles-1].Name != "small" {
+	if len(o.files) != wire.MaxFilesWithoutStore || o.FilesOmitted != 5001-wire.MaxFilesWithoutStore || o.files[wire.MaxFilesWithoutStore-1].Name != "small" {
 		t.Errorf("%d files are listed and %d omitted", len(o.files), o.FilesOmitted)
 	}
 	if o.FilesSent != len(o.files) {

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -11,117 +10,140 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/archive"
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
 )
 
-const maxNameBytes = 255
-
-// A candidate is an output file that has not been read.
-type candidate struct {
-	name string
-	size int64
+// sendOutputs follows the streams' finish. It sends the job's output files, with their content while that fits in the room
+// that the streams have left, and holds for the manager what has not fitted. w is nil for a call that can have no files.
+func (j *preparedJob) sendOutputs(w *workspace, job *wire.Job, streams capturedOutput, emit Emit, end *wire.End) {
+	store := job.Store
+	if end.Cause == wire.OutOfDisk {
+		store = nil // The kubelet is about to evict the Pod.
+	}
+	held := map[string]transfer.Output{}
+	if w != nil {
+		w.sendFiles(job, store, held, emit, end)
+	}
+	if store != nil {
+		end.StdoutSHA256, end.StderrSHA256 = streams.stdout.whole.offer(held, wire.WholeStdout), streams.stderr.whole.offer(held, wire.WholeStderr)
+	}
+	if store == nil || len(held) == 0 {
+		streams.dropSpools()
+		return
+	}
+	letGo := func() {}
+	if w != nil {
+		letGo = w.keepOpen()
+	}
+	j.exchange.Hold(job.ID, held, func() {
+		streams.dropSpools()
+		letGo()
+	})
 }
 
-// sendOutputs sends the job's output files, in the room that its streams have left, and counts them in its end.
-func (w *workspace) sendOutputs(job *wire.Job, emit Emit, end *wire.End) {
-	files, omitted := w.collect(job, job.Limits.OutputBytes-end.StdoutBytes-end.StderrBytes)
-	for _, f := range files {
-		emit(wire.Frame{File: &f})
-	}
-	end.FilesSent, end.FilesOmitted = len(files), omitted
-}
-
-// collect returns the job's output files in order of name, with their content while it fits in room, and how many more
-// there are. The smallest are served first, so that no file is lost to a larger one.
-func (w *workspace) collect(job *wire.Job, room int64) (files []wire.File, omitted int64) {
-	if job.Outputs != nil && len(job.Outputs) == 0 {
-		return nil, 0
-	}
-	// Sparse files and hard links can add up to far more than the directory holds, and hashing them takes time.
-	hashable := 2 * job.Limits.ScratchBytes
-	candidates, omitted := w.smallestOutputs(job)
-	for _, c := range candidates {
-		file, err := w.read(c.name, room, hashable)
+func (w *workspace) sendFiles(job *wire.Job, store *wire.Store, held map[string]transfer.Output, emit Emit, end *wire.End) {
+	chosen, room := w.chooseOutputs(job, store), job.Limits.OutputBytes-end.StdoutBytes-end.StderrBytes
+	var files []wire.File
+	growth := job.Limits.ScratchBytes
+	for _, m := range chosen.listed {
+		// In a session it may have grown since it was found, and is then taken as it is, within reason.
+		file, err := w.read(m.Name, room, m.Size+growth)
 		if err != nil {
-			omitted++
+			chosen.omitted++
 			continue
 		}
-		hashable, room = hashable-file.Size, room-int64(len(file.Data))
+		growth -= max(file.Size-m.Size, 0)
+		if m.Size = file.Size; int64(len(file.Data)) < m.Size {
+			held[m.Name] = transfer.Output{Size: m.Size, Open: func() (io.ReadCloser, error) { return w.reopen(m) }}
+		}
+		room -= int64(len(file.Data))
 		files = append(files, file)
 	}
 	slices.SortFunc(files, func(a, b wire.File) int { return strings.Compare(a.Name, b.Name) })
-	return files, omitted
+	for _, f := range files {
+		emit(wire.Frame{File: &f})
+	}
+	end.FilesSent, end.FilesOmitted, end.TooLarge = len(files), chosen.omitted+int64(len(chosen.packed)), chosen.tooLarge
+	if len(chosen.packed) > 0 {
+		end.Unlisted = w.pack(chosen.packed, held)
+	}
 }
 
-// smallestOutputs returns as many of the job's output files as can be listed, smallest first, and counts the rest.
-func (w *workspace) smallestOutputs(job *wire.Job) (smallest []candidate, omitted int64) {
-	_ = fs.WalkDir(w.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case name == "." && err == nil:
-			return nil
-		case err != nil || (entry.IsDir() && job.Outputs != nil && len(name) >= maxNameBytes):
-			omitted++ // A directory that was not searched counts as one file.
-			return fs.SkipDir
-		case entry.IsDir() && job.Outputs == nil:
-			return fs.SkipDir
-		case !entry.Type().IsRegular() || !w.isOutput(job, name):
-			return nil
-		}
-		if info, err := entry.Info(); err == nil && len(name) <= maxNameBytes && utf8.ValidString(name) {
-			found := candidate{name, info.Size()}
-			i, _ := slices.BinarySearchFunc(smallest, found, func(a, b candidate) int {
-				return cmp.Or(cmp.Compare(a.size, b.size), strings.Compare(a.name, b.name))
-			})
-			if smallest = slices.Insert(smallest, i, found); len(smallest) <= wire.MaxFiles {
-				return nil
+// pack describes an archive that is never written down. It is made once for its hash, and again when it is fetched.
+// The result has no hash if a file has changed already.
+func (w *workspace) pack(members []archive.Member, held map[string]transfer.Output) *wire.Packed {
+	slices.SortFunc(members, func(a, b archive.Member) int { return strings.Compare(a.Name, b.Name) })
+	now, hash := time.Now(), sha256.New()
+	content := func() io.ReadCloser {
+		reader, writer := io.Pipe()
+		go func() { writer.CloseWithError(archive.Pack(writer, members, now, w.reopen)) }()
+		return reader
+	}
+	packed := &wire.Packed{Count: int64(len(members))}
+	var err error
+	if packed.Size, err = io.Copy(hash, content()); err != nil {
+		return packed
+	}
+	packed.SHA256 = hex.EncodeToString(hash.Sum(nil))
+	held[wire.UnlistedFiles] = transfer.Output{Size: packed.Size, Open: func() (io.ReadCloser, error) {
+		for _, m := range members {
+			if info, err := w.root.Lstat(m.Name); err != nil || !info.Mode().IsRegular() || info.Size() < m.Size {
+				return nil, errors.Join(err, fs.ErrInvalid)
 			}
-			smallest = smallest[:wire.MaxFiles]
 		}
-		omitted++
-		return nil
-	})
-	return smallest, omitted
+		return content(), nil
+	}}
+	return packed
 }
 
-func (w *workspace) isOutput(job *wire.Job, name string) bool {
-	if name == w.othersScript {
-		return false
+// openRegular waits for no FIFO, and follows no link.
+func (w *workspace) openRegular(name string) (*os.File, fs.FileInfo, error) {
+	named, err := w.root.Lstat(name)
+	if err != nil || !named.Mode().IsRegular() {
+		return nil, nil, errors.Join(err, fs.ErrInvalid)
 	}
-	if job.Outputs == nil {
-		return !strings.HasPrefix(name, ".") && !w.leftAlone(name) && !w.unchanged(name)
+	f, err := w.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, nil, err
 	}
-	if name == job.Script && !slices.Contains(job.Outputs, name) && w.unchanged(name) {
-		return false
+	info, err := f.Stat()
+	if err != nil || !os.SameFile(named, info) {
+		f.Close()
+		return nil, nil, errors.Join(err, fs.ErrInvalid)
 	}
-	return slices.ContainsFunc(job.Outputs, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+	return f, info, nil
 }
 
-// unchanged says whether a file is as the job brought it.
-func (w *workspace) unchanged(name string) bool {
-	input, isInput := w.inputs[name]
-	if !isInput {
-		return false
+// reopen takes a file that has only grown, as a log does, since it may still begin with what was described.
+func (w *workspace) reopen(m archive.Member) (io.ReadCloser, error) {
+	f, info, err := w.openRegular(m.Name)
+	if err != nil {
+		return nil, err
 	}
-	file, err := w.read(name, 0, input.size)
-	return err == nil && file.SHA256 == input.sha256 && *file.Executable == input.executable
+	if info.Size() < m.Size {
+		f.Close()
+		return nil, fs.ErrInvalid
+	}
+	return f, nil
 }
 
 // read describes a file of at most hashable bytes, and adds its content if that fits in room.
 func (w *workspace) read(name string, room, hashable int64) (wire.File, error) {
-	f, err := w.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	f, info, err := w.openRegular(name)
 	if err != nil {
 		return wire.File{}, err
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() > hashable {
-		return wire.File{}, errors.Join(err, fs.ErrInvalid)
+	if info.Size() > hashable {
+		return wire.File{}, fs.ErrInvalid
 	}
+
 	hash := sha256.New()
 	var content bytes.Buffer
 	sink := io.Writer(hash)
@@ -132,6 +154,6 @@ func (w *workspace) read(name string, room, hashable int64) (wire.File, error) {
 		return wire.File{}, err
 	}
 	return wire.File{
-		Name: name, Size: info.Size(), SHA256: hex.EncodeToString(hash.Sum(nil)), Data: content.Bytes(), Executable: new(info.Mode()&0o100 != 0),
+		Name: name, Size: info.Size(), SHA256: hex.EncodeToString(hash.Sum(nil)), Data: content.Bytes(), Executable: new(isExecutable(info)),
 	}, nil
 }

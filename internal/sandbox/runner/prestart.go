@@ -135,9 +135,13 @@ func (p *prestarted) takeJob(ctx context.Context, c *container, job *wire.Job, e
 		return nil, why
 	}
 	if p.kernel != nil {
-		if err := p.work.add(job.Files); err != nil {
+		why := p.bringFiles(ctx, p.work, job, emit)
+		if why.Cause == "" && hasStoredFiles(job) {
+			why = p.checkFit(ctx, c, job) // The seal may have come into doubt meanwhile.
+		}
+		if why.Cause != "" {
 			p.close()
-			return nil, wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
+			return nil, why
 		}
 		p.kernel.prepare(job, p.spec.Env, c.environmentOf(job, p.egress))
 	}
@@ -156,13 +160,17 @@ func (p *prestarted) takeOver(ctx context.Context, c *container, job *wire.Job) 
 		return StopOf(ctx)
 	}
 	why := p.checkFit(ctx, c, job)
-	if why.Cause == "" && p.kernel != nil && p.kernel.settings.MayServeSession && (job.Session == nil || !job.Session.Reset) {
+	if why.Cause == "" && p.mayServeSession() && (job.Session == nil || !job.Session.Reset) {
 		why = giveUpParentRoom(p.tool.pid)
 	}
 	if why.Cause != "" {
 		p.close()
 	}
 	return why
+}
+
+func (p *prestarted) mayServeSession() bool {
+	return p.kernel != nil && p.kernel.settings.MayServeSession
 }
 
 // checkFit checks what prepareAnew could not before the job came.

@@ -90,7 +90,7 @@ func (p *process) start(spec launchSpec) *launchFailure {
 	}
 	// On a kernel that has no listeners, the launcher has sent none.
 	if listener, sent := receiveDescriptor(p.handover); sent {
-		go serveReferrals(listener)
+		go serveReferrals(listener, spec.disk)
 	}
 	if !spec.KeepChannel {
 		p.handover.Close()

@@ -4,6 +4,8 @@ import (
 	"os"
 	"unsafe"
 
+	"github.com/toolcell/toolcell/internal/sandbox/disk"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -31,8 +33,9 @@ type (
 	}
 )
 
-// serveReferrals answers the calls that the filter refers to listener, until no process has the filter.
-func serveReferrals(listener int) {
+// serveReferrals answers the calls that the filter refers to listener, until no process has the filter. work is nil
+// unless the working directory is on the node's disk.
+func serveReferrals(listener int, work *disk.Watch) {
 	// Non-blocking, so that Go waits for it without a thread, which would count against the tool's process limit.
 	_ = unix.SetNonblock(listener, true)
 	file := os.NewFile(uintptr(listener), "seccomp listener")
@@ -48,19 +51,27 @@ func serveReferrals(listener int) {
 			if _, err := unix.Poll(events, 0); err == nil && events[0].Revents&unix.POLLIN == 0 {
 				return events[0].Revents&unix.POLLHUP != 0
 			} else if err == nil {
-				answerReferral(fd)
+				answerReferral(fd, work)
 			}
 		}
 	})
 }
 
-func answerReferral(listener uintptr) {
+func answerReferral(listener uintptr, work *disk.Watch) {
 	var asked referral
 	if _, errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &asked); errno != 0 {
 		return // The caller has been killed or interrupted.
 	}
 	if asked.call == unix.SYS_SOCKET {
 		answer(listener, standInAnswer(listener, asked.id))
+		return
+	}
+	if asked.call == unix.SYS_FALLOCATE {
+		if work == nil || !work.Reserve(int64(asked.args[3])) {
+			answer(listener, referralAnswer{id: asked.id, errno: -int32(unix.ENOSPC)})
+		} else if !answer(listener, referralAnswer{id: asked.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}) {
+			answer(listener, referralAnswer{id: asked.id, errno: -int32(unix.EOPNOTSUPP)})
+		}
 		return
 	}
 	// The other calls change a thread's limits or scheduling. libzmq and pthreads name their own thread by its ID. That

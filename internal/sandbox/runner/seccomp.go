@@ -2,10 +2,11 @@ package runner
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"unsafe"
+
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
@@ -47,6 +48,8 @@ type filterSpec struct {
 	TCPFamily uint32
 	// InSession says that the tool lives on while the runner starts others.
 	InSession bool
+	// OnDisk says that the working directory is on the node's disk.
+	OnDisk bool
 }
 
 // rules add to the container runtime's default profile, which stays in force. With referrals, the filter needs a listener.
@@ -88,6 +91,13 @@ func rules(spec filterSpec, onLinux, referrals bool) []rule {
 	noUserNamespace := when(fail(unix.EPERM), test{16, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER})
 	withListener := test{24, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}
 	unsupported := fail(unix.EOPNOTSUPP)
+	// On a disk, fallocate takes any amount at once, and so faster than the runner could notice.
+	allocation := uint32(allow)
+	if spec.OnDisk && referrals {
+		allocation = refer
+	} else if spec.OnDisk {
+		allocation = unsupported
+	}
 	var noQueue []ruleCase
 	if spec.InSession {
 		noQueue = underGVisor(when(fail(unix.ENOSYS)))
@@ -124,7 +134,7 @@ func rules(spec filterSpec, onLinux, referrals bool) []rule {
 
 		// Space reserved past a file's end does not show in its size, and an image's VOLUME may be on the node's disk.
 		{unix.SYS_FALLOCATE, []ruleCase{
-			when(allow, intArg(1, 0)), when(allow, intArg(1, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE)),
+			when(allocation, intArg(1, 0)), when(allow, intArg(1, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE)),
 		}, unsupported},
 		{unix.SYS_IOCTL, []ruleCase{
 			when(unsupported, intArg(1, iocReserve)), when(unsupported, intArg(1, iocReserve64)), when(unsupported, intArg(1, iocZeroRange)),
@@ -143,12 +153,6 @@ func refusedSignals(spec filterSpec, onLinux bool) []unix.Signal {
 		return []unix.Signal{unix.SIGSTOP}
 	}
 	return nil
-}
-
-// onLinux looks for a file that every Linux has and gVisor lacks, so that a kernel in doubt gets the stricter filter.
-func onLinux() bool {
-	_, err := os.Stat("/proc/self/personality")
-	return err == nil
 }
 
 // compile turns rules into a program that also refuses every foreign ABI, where the calls have other numbers.
@@ -192,7 +196,7 @@ func installFilter(spec filterSpec, handover int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	linux := onLinux()
+	linux := setup.OnLinux()
 	if linux {
 		err := withProgram(rules(spec, linux, true), func(program *unix.SockFprog) unix.Errno {
 			listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(program)))

@@ -7,11 +7,13 @@ import (
 	"io"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
+
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // linger is how long the runner waits for its end frame to be acknowledged. An attach that is slow loses what
-// was written just before an exit. After this, the manager reads the container log.
+// was written just before an exit. After this, the manager reads the container log. A transfer starts the wait anew.
 const linger = time.Minute
 
 // Sandbox is all that a Server needs of its container. The manager's simulation has one that starts no process.
@@ -46,6 +48,8 @@ type Server struct {
 	Instance string
 	PodUID   string
 	Sandbox  Sandbox
+	// Exchange is where the Sandbox awaits and holds large files. It is nil for one that has none.
+	Exchange *transfer.Exchange
 
 	out *emitter
 	// jobID names the job that was accepted or cancelled, and stopJob ends it.
@@ -69,6 +73,7 @@ func (s *Server) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.out, s.lingered = newEmitter(ctx, stdout, s.Instance), make(chan struct{})
+	s.Exchange = cmp.Or(s.Exchange, &transfer.Exchange{})
 	orders := readOrders(ctx, stdin)
 	for {
 		select {
@@ -164,12 +169,12 @@ func (s *Server) prestart(ctx context.Context, order wire.Prestart) {
 }
 
 func (s *Server) accept(ctx context.Context, id string, job *wire.Job) {
-	s.jobID = id
+	s.jobID, job.ID = id, id
 	ctx, s.stopJob = context.WithCancelCause(ctx)
 	emit := s.out.forJob(id, "", job.Session != nil)
 	emit(wire.Frame{Accepted: true})
 	if job.Session != nil {
-		s.session, s.sessionChanged = newSessionServer(ctx, id, job, s.out), make(chan struct{}, 1)
+		s.session, s.sessionChanged = newSessionServer(ctx, id, job, s.out, s.Exchange), make(chan struct{}, 1)
 		go func() { s.end(emit, s.session.serve(s.Sandbox, emit, s.sessionChanged)) }()
 		s.announce()
 		return
@@ -198,7 +203,15 @@ func (s *Server) cancel(ctx context.Context, id string, why wire.Stop) {
 
 func (s *Server) end(emit Emit, end wire.End) {
 	emit(wire.Frame{End: &end})
-	time.AfterFunc(linger, func() { close(s.lingered) })
+	time.AfterFunc(linger, s.stopLingering)
+}
+
+func (s *Server) stopLingering() {
+	if wait := s.Exchange.UntilQuietFor(linger); wait > 0 {
+		time.AfterFunc(wait, s.stopLingering)
+		return
+	}
+	close(s.lingered)
 }
 
 // stopped is the reason that a job's context ends.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
+
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -25,13 +27,14 @@ type Session interface {
 
 // sessionServer takes the calls of a session, each at most once, and ends the session when it is idle or old.
 type sessionServer struct {
-	id    string
-	job   *wire.Job
-	out   *emitter
-	began time.Time
-	ctx   context.Context
-	stop  context.CancelCauseFunc
-	calls sync.WaitGroup
+	id       string
+	job      *wire.Job
+	out      *emitter
+	exchange *transfer.Exchange
+	began    time.Time
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	calls    sync.WaitGroup
 
 	mu sync.Mutex
 	// sandbox is nil until the session is open.
@@ -54,9 +57,9 @@ func keyOf(id string) callKey {
 	return callKey(sum[:])
 }
 
-func newSessionServer(ctx context.Context, id string, job *wire.Job, out *emitter) *sessionServer {
+func newSessionServer(ctx context.Context, id string, job *wire.Job, out *emitter, exchange *transfer.Exchange) *sessionServer {
 	s := &sessionServer{
-		id: id, job: job, out: out, began: time.Now(), state: wire.SessionState{LifetimeMillis: job.TimeoutMillis},
+		id: id, job: job, out: out, exchange: exchange, began: time.Now(), state: wire.SessionState{LifetimeMillis: job.TimeoutMillis},
 		taken: map[callKey]struct{}{}, running: map[string]context.CancelCauseFunc{}, lastTurn: make(chan struct{}),
 	}
 	close(s.lastTurn)
@@ -96,8 +99,13 @@ func (s *sessionServer) serve(in Sandbox, emit Emit, opened chan<- struct{}) wir
 func (s *sessionServer) endIfIdle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A call may have ended, and set the timer anew, just as it fired.
-	if len(s.running) == 0 && time.Since(s.lastCallEnded) >= millis(s.job.Session.IdleMillis) {
+	idle := millis(s.job.Session.IdleMillis)
+	switch wait := s.exchange.UntilQuietFor(idle); {
+	case len(s.running) > 0 || time.Since(s.lastCallEnded) < idle:
+		// A call may have ended, and set the timer anew, just as it fired.
+	case wait > 0:
+		s.idle.Reset(wait)
+	default:
 		s.end(wire.Stop{Cause: wire.Idle})
 	}
 }
@@ -129,6 +137,7 @@ func (s *sessionServer) release(ids []string) {
 		}
 		s.taken[keyOf(id)] = struct{}{}
 		s.out.release(id)
+		s.exchange.Release(id)
 		if cancel := s.running[id]; cancel != nil {
 			cancel(stopped{wire.Stop{Cause: wire.Cancelled}})
 		}
@@ -173,7 +182,7 @@ func (s *sessionServer) accept(id string, job *wire.Job) {
 		emit(wire.Frame{End: s.markIfEnded(neverStarted(StopOf(s.ctx)))})
 		return
 	}
-	s.state.Calls++
+	s.state.Calls, job.ID = s.state.Calls+1, id
 	emit(wire.Frame{Accepted: true, SessionCalls: s.state.Calls})
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	s.running[id] = cancel
@@ -182,6 +191,9 @@ func (s *sessionServer) accept(id string, job *wire.Job) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		emit(wire.Frame{End: s.markIfEnded(end)})
+		if !s.out.has(id) {
+			s.exchange.Release(id) // It was released before it held anything.
+		}
 		s.lastCallEnded = time.Now()
 		if delete(s.running, id); s.ctx.Err() == nil {
 			s.idle.Reset(millis(s.job.Session.IdleMillis))
@@ -209,7 +221,10 @@ func (s *sessionServer) accept(id string, job *wire.Job) {
 		if !s.out.has(id) {
 			unheard = &end
 		}
-		if finish(end); s.ctx.Err() != nil {
+		if finish(end); s.job.Session.Reset {
+			s.exchange.AwaitRelease(s.ctx, id, linger) // The reset would remove what the manager has yet to fetch.
+		}
+		if s.ctx.Err() != nil {
 			return
 		}
 		if why := s.sandbox.Tidy(unheard); why.Cause != "" {

@@ -76,7 +76,7 @@ func TestARunnerTakesOneJobAndExitsWhenTold(t *testing.T) {
 		}
 	}
 	c.send(wire.Order{Cancel: true})
-	if diff := cmp.Diff(&wire.State{PodUID: "pod-1", Jobs: []wire.JobState{{ID: jobID, LastSeq: last}}}, c.state().State); diff != "" {
+	if diff := cmp.Diff(&wire.State{PodUID: c.dir, Jobs: []wire.JobState{{ID: jobID, LastSeq: last}}}, c.state().State); diff != "" {
 		t.Error(diff)
 	}
 	c.send(wire.Order{Exit: true})

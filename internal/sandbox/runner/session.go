@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -61,7 +63,7 @@ func (s *session) takeContainer(emit Emit) (why wire.Stop) {
 	if why = p.takeOver(s.ctx, s.container, s.job); why.Cause != "" {
 		return why
 	}
-	if p.kernel == nil || !p.kernel.settings.MayServeSession {
+	if !p.mayServeSession() {
 		p.close()
 		return wire.Stop{Cause: wire.GuardFailed, Detail: "it was started ahead for a call, and not for a session"}
 	}
@@ -86,7 +88,7 @@ func (s *session) open() (why wire.Stop) {
 		return wire.Stop{}
 	}
 	// gVisor has no folder for POSIX message queues, and there the filter refuses to make one.
-	scratch := slices.DeleteFunc(slices.Clone(s.terms.Scratch), func(folder string) bool { return !onLinux() && unix.Access(folder, unix.F_OK) != nil })
+	scratch := slices.DeleteFunc(slices.Clone(s.terms.Scratch), func(folder string) bool { return !setup.OnLinux() && unix.Access(folder, unix.F_OK) != nil })
 	var err error
 	if s.baseline, err = reset.Record(scratch); err != nil {
 		return wire.Stop{Cause: wire.ResetFailed, Detail: err.Error()}
@@ -97,8 +99,8 @@ func (s *session) open() (why wire.Stop) {
 
 // specFor returns the launch of a job, with the session's guards whatever the job says.
 func (s *session) specFor(job *wire.Job) launchSpec {
-	spec := launchSpec{Argv: job.Argv, Env: s.container.environmentOf(job, s.base.egress), Limits: s.job.Limits, Filter: s.base.spec.Filter}
-	spec.Filter.InSession, spec.Untraceable = true, onLinux()
+	spec := launchSpec{Argv: job.Argv, Env: s.container.environmentOf(job, s.base.egress), Limits: s.job.Limits, Filter: s.base.spec.Filter, disk: s.base.disk}
+	spec.Filter.InSession, spec.Untraceable = true, setup.OnLinux()
 	if s.kernel != nil && s.terms.Reset {
 		spec.Limits.Processes += parentRoom
 	}

@@ -21,11 +21,17 @@ func (s *session) Run(ctx context.Context, job *wire.Job, emit Emit) wire.End {
 	if why := s.awaitReadiness(ctx, isCell); why.Cause != "" {
 		return neverStarted(why)
 	}
-	folder, why := s.openFolder(job)
+	folder, why := s.openFolder(ctx, job, emit)
 	if why.Cause != "" {
 		return neverStarted(why)
 	}
 	defer folder.close()
+	if hasStoredFiles(job) {
+		// Their delivery has taken a while. A reset would remove them.
+		if why := s.awaitReadiness(ctx, isCell && !s.terms.Reset); why.Cause != "" {
+			return neverStarted(why)
+		}
+	}
 	spec := s.specFor(job)
 	spec.Dir, spec.Mark = folder.path, s.nextMark()
 	prepareUserSite(spec.Env, spec.Argv)
@@ -45,7 +51,8 @@ func (s *session) Run(ctx context.Context, job *wire.Job, emit Emit) wire.End {
 	if why.Cause != "" {
 		return neverStarted(why)
 	}
-	output := call.capture(s.job.Limits.OutputBytes, emit)
+	s.base.spools.wanted.Store(job.Store != nil)
+	output := call.capture(s.job.Limits.OutputBytes, s.base.spools, emit)
 	call.feed(job.Stdin)
 	stopReports := reportUsage(began, emit)
 	exit := call.await(ctx)
@@ -61,7 +68,7 @@ func (s *session) Run(ctx context.Context, job *wire.Job, emit Emit) wire.End {
 	output.finish(&end)
 	s.leftOpen.discard(call.streams)
 	call.report(&end)
-	folder.sendOutputs(job, emit, &end)
+	folder.sendOutputs(job, output, emit, &end)
 	return end
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,7 +24,7 @@ type callFolder struct {
 }
 
 // openFolder puts the job's files in place. If its script needs another name, it changes that in the job.
-func (s *session) openFolder(job *wire.Job) (*callFolder, wire.Stop) {
+func (s *session) openFolder(ctx context.Context, job *wire.Job, emit Emit) (*callFolder, wire.Stop) {
 	f := &callFolder{session: s}
 	if err := f.open(job); err != nil {
 		return nil, wire.Stop{Cause: wire.BadFolder, Detail: err.Error()}
@@ -34,13 +35,13 @@ func (s *session) openFolder(job *wire.Job) (*callFolder, wire.Stop) {
 	if job.Outputs == nil {
 		f.work.noteEarlierFiles()
 	}
-	err := f.nameScript(job)
-	if err == nil {
-		err = f.work.add(job.Files)
-	}
-	if err != nil {
+	if err := f.nameScript(job); err != nil {
 		f.close()
 		return nil, wire.Stop{Cause: wire.BadFiles, Detail: err.Error()}
+	}
+	if why := s.base.bringFiles(ctx, f.work, job, emit); why.Cause != "" {
+		f.close()
+		return nil, why
 	}
 	return f, wire.Stop{}
 }
@@ -51,7 +52,7 @@ func (f *callFolder) open(job *wire.Job) error {
 		dir = "."
 	}
 	// The dot keeps the runner from opening anything but a folder, such as a FIFO.
-	work, err := openWorkspace(dir+"/.", nil)
+	work, err := openWorkspace(dir + "/.")
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%q: %w", dir, pathError.Err)
 	} else if err != nil {
@@ -106,14 +107,11 @@ func (f *callFolder) nameScript(job *wire.Job) error {
 	return nil
 }
 
-func (f *callFolder) sendOutputs(job *wire.Job, emit Emit, end *wire.End) {
-	if f.work == nil {
-		return
-	}
-	if script := f.session.script.Load(); script != nil && f.script == "" {
+func (f *callFolder) sendOutputs(job *wire.Job, streams capturedOutput, emit Emit, end *wire.End) {
+	if script := f.session.script.Load(); script != nil && f.script == "" && f.work != nil {
 		f.work.othersScript, _ = filepath.Rel(f.path, *script) // Both are absolute.
 	}
-	f.work.sendOutputs(job, emit, end)
+	f.session.base.sendOutputs(f.work, job, streams, emit, end)
 }
 
 // close removes the script, unless the tool has made that file its own.

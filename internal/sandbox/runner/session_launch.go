@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -21,7 +23,7 @@ import (
 // guardedSpawner starts launchers that are of no use to a tracer.
 func guardedSpawner(s *session) (spawner, wire.Stop) {
 	spec := s.specFor(&wire.Job{})
-	if !onLinux() {
+	if !setup.OnLinux() {
 		return guardedFromBirth(spec, s.container.tool.setupThreads)
 	}
 	// Linux lets nobody trace a program that its user cannot read. A launch of nothing shows that this holds here,

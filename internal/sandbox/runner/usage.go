@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -37,7 +39,7 @@ func childrenUsage() (usage unix.Rusage) {
 // readSessionCounters counts the processes that are still alive too, whichever call they belong to.
 func readSessionCounters() counters {
 	c := readCounters()
-	if all := containerCPU(); all > 0 && onLinux() {
+	if all := containerCPU(); all > 0 && setup.OnLinux() {
 		c.cpu = all
 	} else {
 		c.cpu += liveCPU()
@@ -49,7 +51,7 @@ func readSessionCounters() counters {
 func measure(end *wire.End, before, after counters) {
 	end.CPUMillis, end.OOMKills = max(after.cpu-before.cpu, 0).Milliseconds(), after.oomKills-before.oomKills
 	// gVisor's figures leave out its own memory, which counts against the limit.
-	if onLinux() {
+	if setup.OnLinux() {
 		end.PeakMemoryBytes = cmp.Or(cgroupValue("", "memory.peak", "memory/memory.max_usage_in_bytes"), childrenUsage().Maxrss<<10)
 	}
 	end.ScratchFull = slices.ContainsFunc([]string{wire.WorkDir, "/tmp", "/dev/shm"}, func(dir string) bool {

@@ -16,7 +16,7 @@ import (
 // hookPatience ends a hook whose setup hangs, since the kubelet would wait for it without end.
 const hookPatience = time.Minute
 
-// Main prepares the Pod. args may hold wire.CopyRunnerFlag, wire.CopyLauncherFlag and wire.StayFlag.
+// Main prepares the Pod. args may hold wire.CopyRunnerFlag and wire.StayFlag.
 func Main(args []string) error {
 	if err := Prepare("/"); err != nil {
 		return err
@@ -26,10 +26,8 @@ func Main(args []string) error {
 			return err
 		}
 	}
-	if slices.Contains(args, wire.CopyLauncherFlag) {
-		if err := copySelf(wire.Launcher, 0o111); err != nil {
-			return err
-		}
+	if err := makeLauncher(); err != nil {
+		return err
 	}
 	if slices.Contains(args, wire.StayFlag) {
 		return stay(wire.SetupDir)
@@ -82,6 +80,21 @@ func lockAway(file string) error {
 
 // CopyRunner copies this program into dir.
 func CopyRunner(dir string) error { return copySelf(filepath.Join(dir, "runner"), 0o755) }
+
+// makeLauncher makes only a link under gVisor, which does not execute what it cannot read.
+func makeLauncher() error {
+	if OnLinux() {
+		return copySelf(wire.Launcher, 0o111)
+	}
+	_ = os.Remove(wire.Launcher) // If an earlier one stays, the next line says so.
+	return os.Symlink(filepath.Join(wire.RunnerDir, "runner"), wire.Launcher)
+}
+
+// OnLinux looks for a file that every Linux has and gVisor lacks, so that a kernel in doubt gets the stricter filter.
+func OnLinux() bool {
+	_, err := os.Stat("/proc/self/personality")
+	return err == nil
+}
 
 func copySelf(to string, mode os.FileMode) error {
 	self, err := os.Open("/proc/self/exe")
