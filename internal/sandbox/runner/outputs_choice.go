@@ -53,11 +53,14 @@ func (w *workspace) chooseOutputs(job *wire.Job, store *wire.Store) (c choice) {
 	return c
 }
 
-// packWhatCannotBeListed keeps the smallest in the list, and those that a caller is likely to ask for by name.
+// packWhatCannotBeListed keeps the smallest in the list, and those that a caller is likely to ask for by name: the large
+// ones, and those at the top if they are few. filesFrom keeps the next script's name clear of listed files.
 func (c *choice) packWhatCannotBeListed(most int) {
-	nameBytes := 0
+	nameBytes, atTop := 0, 0
 	for _, f := range c.listed {
-		nameBytes += len(f.Name)
+		if nameBytes += len(f.Name); !strings.Contains(f.Name, "/") {
+			atTop++
+		}
 	}
 	if len(c.listed) <= wire.MaxFilesWithoutStore || (len(c.listed) <= most && nameBytes <= maxListedNameBytes) {
 		return
@@ -65,7 +68,7 @@ func (c *choice) packWhatCannotBeListed(most int) {
 	all := c.listed
 	c.listed, nameBytes = nil, 0
 	for i, f := range all {
-		notable := f.Size >= notableBytes || !strings.Contains(f.Name, "/")
+		notable := f.Size >= notableBytes || (atTop <= wire.MaxFilesWithoutStore && !strings.Contains(f.Name, "/"))
 		if i < wire.MaxFilesWithoutStore || (notable && len(c.listed) < most && nameBytes+len(f.Name) <= maxListedNameBytes) {
 			c.listed, nameBytes = append(c.listed, f), nameBytes+len(f.Name)
 		} else {
