@@ -22,7 +22,7 @@ func twoReplicas(t *testing.T) (a, b *replica) {
 
 func TestAHeldListSeesWhatAnotherReplicaStores(t *testing.T) {
 	a, b := twoReplicas(t)
-	list := a.open(awaiting(1, 1, "team/uid"), 0)
+	list := a.open(awaiting(1, 1), 0)
 	a.awaitWaiter()
 	b.put("team/uid/in-0", []byte("x"))
 	list.answer().lists(permit.Objects{"in-0": 1})

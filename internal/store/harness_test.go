@@ -135,8 +135,9 @@ func within(quota int64, p permit.Permit) permit.Permit {
 	return p
 }
 
-func awaiting(count, size int64, path string) permit.Permit {
-	p := at(http.MethodGet, path)
+// awaiting is for the list of team/uid.
+func awaiting(count, size int64) permit.Permit {
+	p := at(http.MethodGet, "team/uid")
 	p.Await, p.Size = count, size
 	return p
 }

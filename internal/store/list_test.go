@@ -37,7 +37,7 @@ func (w *watched) list(ctx context.Context, s scope) (map[key]int64, error) {
 func TestAHeldListWakesOnceForAThousandUploads(t *testing.T) {
 	var listings atomic.Int64
 	r := start(t, &watched{newVolume(t), func() { listings.Add(1) }})
-	list := r.open(awaiting(1000, 1000, "team/uid"), 0)
+	list := r.open(awaiting(1000, 1000), 0)
 	r.awaitWaiter()
 	before, want := listings.Load(), permit.Objects{}
 	for i := range 1000 {
@@ -53,12 +53,12 @@ func TestAHeldListWakesOnceForAThousandUploads(t *testing.T) {
 func TestAHeldListGivesWhatThereIsAtLast(t *testing.T) {
 	r := start(t, newVolume(t), func(l *Limits) { l.Wait = 50 * time.Millisecond })
 	r.put("team/uid/in-0", []byte("x"))
-	r.send(awaiting(2, 2, "team/uid"), nil).lists(permit.Objects{"in-0": 1})
+	r.send(awaiting(2, 2), nil).lists(permit.Objects{"in-0": 1})
 }
 
 func TestAHeldListEndsWithItsClient(t *testing.T) {
 	r := start(t, newVolume(t))
-	list := r.open(awaiting(1, 0, "team/uid"), 0)
+	list := r.open(awaiting(1, 0), 0)
 	r.awaitWaiter()
 	list.Close()
 	eventually(t, "the request to end", func() bool { return r.metric("toolcell_store_requests_total", fmt.Sprint(codeHungUp), "GET") == 1 })
@@ -73,11 +73,11 @@ func TestAListIsRefusedIfTheExecutionCannotFit(t *testing.T) {
 		r.put("team/other/in-0", data)
 		r.put("team/uid/in-0", data)
 		r.stall(uploadOf("team/uid/in-1", data), data)
-		r.send(within(100, awaiting(0, 70, "team/uid")), nil).lists(permit.Objects{"in-0": 30})
-		r.send(within(100, awaiting(3, 71, "team/uid")), nil).refused(permit.Full, "quota")
-		r.send(awaiting(0, 170, "team/uid"), nil).is(http.StatusOK)
-		r.send(awaiting(3, 171, "team/uid"), nil).refused(permit.Full, "the store is full")
-		r.send(within(0, awaiting(0, 0, "team/uid")), nil).is(http.StatusOK)
+		r.send(within(100, awaiting(0, 70)), nil).lists(permit.Objects{"in-0": 30})
+		r.send(within(100, awaiting(3, 71)), nil).refused(permit.Full, "quota")
+		r.send(awaiting(0, 170), nil).is(http.StatusOK)
+		r.send(awaiting(3, 171), nil).refused(permit.Full, "the store is full")
+		r.send(within(0, awaiting(0, 0)), nil).is(http.StatusOK)
 	})
 }
 

@@ -42,7 +42,7 @@ func startSeaweedFS() (stop func(), err error) {
 	}
 	defer logFile.Close()
 	args := []string{
-		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-master.telemetry=false", "-master.raftHashicorp", "-master.volumeSizeLimitMB=1024",
+		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024",
 		"-volume.max=100", "-volume.minFreeSpace=0", "-filer.localSocket=" + dir + "/filer", "-s3", "-s3.port.iceberg=0", "-s3.localSocket=" + dir + "/s3",
 	}
 	flags := strings.Fields("s3.port s3.port.grpc master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc")
@@ -60,7 +60,13 @@ func startSeaweedFS() (stop func(), err error) {
 	if err := weed.Start(); err != nil {
 		return nil, err
 	}
-	stop = func() { _, _, _ = weed.Process.Kill(), weed.Wait(), os.RemoveAll(dir) }
+	stop = func() {
+		_, _, _ = weed.Process.Kill(), weed.Wait(), os.RemoveAll(dir)
+		for i, flag := range flags {
+			part, _, _ := strings.Cut(flag, ".")
+			_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[i])) // No flag moves these.
+		}
+	}
 	if err := createBucket(); err != nil {
 		text, _ := os.ReadFile(logFile.Name())
 		stop()
@@ -81,7 +87,7 @@ func freePorts(count int) (ports []int, err error) {
 	return ports, nil
 }
 
-// createBucket returns once an object can be written.
+// createBucket returns once an object is written. SeaweedFS holds back the next until it is some 15 s old.
 func createBucket() error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()

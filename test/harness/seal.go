@@ -45,22 +45,23 @@ func (f *Faults) PausePolicyEngine(t testing.TB) {
 // replica is left. That disturbs everyone, so the test must not be parallel.
 func ChangeProxy(t testing.TB, change func(*appsv1.DeploymentSpec)) {
 	t.Helper()
-	original := rollProxy(t, func(*appsv1.DeploymentSpec) {})
-	t.Cleanup(func() { rollProxy(t, func(spec *appsv1.DeploymentSpec) { *spec = original }) })
-	rollProxy(t, change)
+	original := roll(t, sandboxpod.ProxyName, func(*appsv1.DeploymentSpec) {})
+	t.Cleanup(func() { roll(t, sandboxpod.ProxyName, func(spec *appsv1.DeploymentSpec) { *spec = original }) })
+	roll(t, sandboxpod.ProxyName, change)
 }
 
-func rollProxy(t testing.TB, change func(*appsv1.DeploymentSpec)) appsv1.DeploymentSpec {
+// roll changes one of Toolcell's Deployments, and returns its spec once no earlier replica is left.
+func roll(t testing.TB, name string, change func(*appsv1.DeploymentSpec)) appsv1.DeploymentSpec {
 	t.Helper()
 	ctx, c := context.Background(), Client(t) // The test's own context has ended by cleanup.
 	deployment := &appsv1.Deployment{}
-	if err := c.Get(ctx, client.ObjectKey{Namespace: System.Name, Name: sandboxpod.ProxyName}, deployment); err != nil {
-		t.Fatalf("finding the proxy: %v", err)
+	if err := c.Get(ctx, client.ObjectKey{Namespace: System.Name, Name: name}, deployment); err != nil {
+		t.Fatalf("finding %s: %v", name, err)
 	}
 	patch := client.MergeFrom(deployment.DeepCopy())
 	change(&deployment.Spec)
 	if err := c.Patch(ctx, deployment, patch); err != nil {
-		t.Fatalf("patching the proxy: %v", err)
+		t.Fatalf("patching %s: %v", name, err)
 	}
 	System.Kubectl(t, "rollout", "status", "deployment/"+deployment.Name, "--timeout="+patience.String())
 	// A rollout is complete while a terminating replica still answers.
@@ -71,7 +72,7 @@ func rollProxy(t testing.TB, change func(*appsv1.DeploymentSpec)) appsv1.Deploym
 		}
 		terminating := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 		if terminating || len(pods.Items) != int(*deployment.Spec.Replicas) {
-			return fmt.Errorf("the proxy has %d Pods, want %d and none terminating", len(pods.Items), *deployment.Spec.Replicas)
+			return fmt.Errorf("%s has %d Pods, want %d and none terminating", name, len(pods.Items), *deployment.Spec.Replicas)
 		}
 		return nil
 	})

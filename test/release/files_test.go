@@ -33,7 +33,7 @@ func TestFiles(t *testing.T) {
 		mustHave(t, "the version", unpacked.run(t, "./kubectl-toolcell", "--version"), version)
 	})
 
-	const openShift, upstream = "security.openshift.io/v1", "proxy.upstream.url=http://up.test:3128,"
+	const openShift, upstream, bucket = "security.openshift.io/v1", "proxy.upstream.url=http://up.test:3128,", "store.bucket.name=files,"
 	for name, test := range map[string]struct{ set, api, want, without, refusal string }{
 		"the chart leaves no trace of the default namespace": {set: "monitoring.enabled=true", want: "serviceaccount:2024:toolcell-manager", without: "toolcell-system"},
 		"monitoring is off by default":                       {set: "manager.replicas=3", want: "replicas: 3", without: "ServiceMonitor"},
@@ -53,6 +53,23 @@ func TestFiles(t *testing.T) {
 		"the upstream's login is not in its URL":             {set: "proxy.upstream.url=http://a:b@up.test", refusal: "cannot hold a login"},
 		"an upstream needs a URL":                            {set: "proxy.upstream.credentialsSecret=login", refusal: "needs a url"},
 		"an upstream is not set by flags":                    {set: "proxy.flags.upstream-proxy=http://up.test", refusal: "set proxy.upstream.url in place of"},
+		"the store can be left out":                          {set: "store.enabled=false,monitoring.enabled=true", without: "name: toolcell-store\n"},
+		"the store has one replica, on a volume":             {set: "proxy.enabled=false", want: "emptyDir:\n          sizeLimit: 20Gi", without: "store-disruption-budget"},
+		"the store's volume grows with its capacity":         {set: "store.capacity=100Gi", want: "sizeLimit: 106496Mi"},
+		"the store is told its capacity":                     {set: "store.capacity=100Gi,store.claim=files", want: "- --capacity=100Gi\n        - --sync=true"},
+		"the store takes a claim":                            {set: "store.claim=files", want: "name: data\n        persistentVolumeClaim:\n          claimName: files", without: "sizeLimit: 20Gi"},
+		"a bucket has two replicas that roll":                {set: bucket + "manager.replicas=1,proxy.replicas=1", want: "replicas: 2", without: "Recreate"},
+		"a bucket has a disruption budget":                   {set: bucket + "store.replicas=3", want: "kind: PodDisruptionBudget\nmetadata:\n  name: toolcell-store"},
+		"a bucket needs no volume":                           {set: bucket + "store.bucket.pathStyle=true,store.bucket.endpoint=https://s3.test", want: "- --bucket=files\n        - --bucket-endpoint=https://s3.test\n        - --bucket-path-style=true", without: "name: data\n"},
+		"a bucket's keys are in a Secret":                    {set: bucket + "store.bucket.credentialsSecret=s3", want: "key: AWS_SECRET_ACCESS_KEY\n              name: s3"},
+		"a bucket takes a CA":                                {set: bucket + "store.bucket.caBundle.configMap=company", want: "name: SSL_CERT_FILE\n          value: /ca/ca.crt"},
+		"values from before the store leave it out":          {set: "store=null,images.store=null,monitoring.enabled=true", without: "name: toolcell-store\n"},
+		"the store needs its image":                          {set: "images.store=null", refusal: "--reset-then-reuse-values"},
+		"a claim and a bucket exclude each other":            {set: bucket + "store.claim=files", refusal: "not both"},
+		"replicas cannot share a volume":                     {set: "store.replicas=2", refusal: "needs store.bucket"},
+		"a bucket needs a name":                              {set: "store.bucket.endpoint=https://s3.test", refusal: "needs a name"},
+		"a bucket is not set by flags":                       {set: "store.flags.bucket=files", refusal: "set store.bucket.name in place of"},
+		"the capacity is not set apart from the volume":      {set: "store.flags.capacity=1Ti", refusal: "set store.capacity in place of"},
 		"a misspelt value is refused":                        {set: "manager.replica=3", refusal: "replica"},
 		"namespaces cannot be set apart from their rights":   {set: "manager.flags.namespaces=a", refusal: "set namespaces in place of"},
 		"the canary cannot leave its NetworkPolicy":          {set: "proxy.flags.canary-port=4000", refusal: "names that port"},

@@ -61,6 +61,7 @@ func upgrade(t *testing.T, dist folder, ns, limited *harness.Namespace) {
 	})
 	mustHave(t, "the CRD", dist.run(t, "kubectl", "get", "crd/toolexecutions.toolcell.dev", "--output=jsonpath={.spec.names}"), "texnext")
 
+	t.Run("the store has joined", func(t *testing.T) { mustHave(t, "the Pods' images", images(), "store:"+version) })
 	t.Run("the pool is replaced, and serves a call", func(t *testing.T) {
 		harness.Eventually(t, func() error {
 			if slices.ContainsFunc(ns.Pool(t, warmTool), func(pod corev1.Pod) bool { return pod.UID == idle.UID }) {
