@@ -54,7 +54,7 @@ func (r *resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResu
 	}
 	result, err := r.client.Get(ctx, wanted.execution)
 	if apierrors.IsNotFound(err) || (err == nil && result.UID != uid) {
-		return nil, &jsonrpc.Error{Code: sdk.CodeResourceNotFound, Message: "the call's result has expired, and its output with it"}
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the call's result has expired, and its output with it"}
 	} else if err != nil {
 		return nil, unreadable(err)
 	}
