@@ -88,7 +88,7 @@ up-kind-conda: parts-kind
 up-kind-docker: parts-docker
 	@$(START) up
 # Without this, a missing micromamba would show as tests that fail.
-test-e2e test-isolation test-faults test-release bench bench-egress: IMAGES = conda
+test-e2e test-isolation test-faults test-release bench bench-files bench-egress: IMAGES = conda
 
 .PHONY: down
 down: bin/cluster ## Remove the development cluster
@@ -163,6 +163,10 @@ bench: vm-down up ## Measure the latency and throughput of calls, beside a bare 
 .PHONY: bench-scale
 bench-scale: bin/envtest ## Measure the manager with thousands of stored executions
 	KUBEBUILDER_ASSETS="$(ENVTEST)" go test -run='^$$' -bench=. -benchtime=1x -timeout=30m ./test/bench/scale $(TESTFLAGS)
+
+.PHONY: bench-files
+bench-files: vm-down up ## Measure large files beside kubectl exec, their memory, and warm calls during transfers
+	$(ON_CLUSTER) go test -run='^$$' -bench=Files -benchtime=1x -timeout=30m $(TESTFLAGS) ./test/bench
 
 .PHONY: bench-egress
 bench-egress: vm-down up ## Measure a download through the egress proxy, and the proxy's memory

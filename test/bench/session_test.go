@@ -65,6 +65,11 @@ func (s stage) cellBesideWarm(b *testing.B, tool string) {
 	}
 	s.settle(b, 1, plain)
 	rows = append(rows, row{"keep: Everything, back to back", measure(b, s.cell(everything), *pairedCalls, backToBack)})
+	printRows(rows)
+}
+
+// printRows compares each row with the first, which is a warm call.
+func printRows(rows []row) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "\nms\tn\tp50\tp90\tp99\tof warm\tcreate\tto Running\ttool\trest\t")
 	for _, r := range rows {

@@ -2,15 +2,11 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"fmt"
 	"image/png"
 	"testing"
 
 	"github.com/toolcell/toolcell/test/harness"
 )
-
-func sha256Hex(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // It also shows that matplotlib and getpass work, without a warning.
 // Not parallel: on a busy node, matplotlib warns that its font cache takes long.
@@ -28,7 +24,7 @@ print(getpass.getuser(), len(rows))
 	harness.Expect(t, execution).Completed().Stdout("toolcell 3\n").Stderr("").Files("plot.png")
 
 	file := execution.Status.Files[0]
-	if file.MediaType != "image/png" || file.Size != int64(len(file.Base64)) || file.SHA256 != sha256Hex(file.Base64) {
+	if file.MediaType != "image/png" || file.Size != int64(len(file.Base64)) || file.SHA256 != harness.Sum(file.Base64) {
 		t.Errorf("%d bytes are listed as %s, size %d, hash %s", len(file.Base64), file.MediaType, file.Size, file.SHA256)
 	}
 	picture, err := png.Decode(bytes.NewReader(file.Base64))
@@ -72,7 +68,8 @@ func TestManyFilesGiveACappedListAndACount(t *testing.T) {
 	t.Parallel()
 	execution := harness.NewNamespace(t).Run(t, harness.Shell("for i in $(seq 5000); do echo $i >f$i; done"))
 	s := execution.Status
-	harness.Expect(t, execution).Completed().That(len(s.Files) == 100 && s.FilesOmitted == 4900, "100 files listed and 4900 omitted")
+	harness.Expect(t, execution).Completed().That(len(s.Files) == 100 && s.FilesOmitted == 4900, "100 files listed and 4900 omitted").
+		That(s.UnlistedFiles != nil && s.UnlistedFiles.Count == 4900, "those in an archive")
 }
 
 func TestFileThatDoesNotFitIsStillListed(t *testing.T) {
@@ -80,7 +77,8 @@ func TestFileThatDoesNotFitIsStillListed(t *testing.T) {
 	execution := harness.NewNamespace(t).Run(t, harness.Shell("head -c 2000000 /dev/zero >big; printf x >small"))
 	expect := harness.Expect(t, execution).Completed().Files("big", "small")
 	big, small := execution.Status.Files[0], execution.Status.Files[1]
-	expect.That(big.Base64 == nil && big.Size == 2_000_000 && big.SHA256 == sha256Hex(make([]byte, 2_000_000)), "only the size and hash of big").
+	expect.That(big.Base64 == nil && big.Size == 2_000_000 && big.SHA256 == harness.Sum(make([]byte, 2_000_000)), "only the size and hash of big").
+		That(big.URL != "" && small.URL == "", "a URL for big alone").
 		That(string(small.Base64) == "x", "the content of small")
 }
 

@@ -34,7 +34,7 @@ func TestReceiptDescribesTheRun(t *testing.T) {
 		PodName: held.Pod.Name, PodUID: string(held.Pod.UID), NodeName: held.Pod.Spec.NodeName,
 		ContainerID: container.ContainerID, ImageID: container.ImageID,
 		RunnerInstance: got.RunnerInstance, PlanSHA256: got.PlanSHA256,
-		InputSHA256:    sha256Hex([]byte(canonicalCall)),
+		InputSHA256:    harness.Sum([]byte(canonicalCall)),
 		Limits:         v1alpha1.Limits{CPU: "500m", Memory: "128Mi", Scratch: "64Mi", Processes: new(int32(64)), Output: "256Ki"},
 		TimeoutSeconds: 200, Start: v1alpha1.StartCold, Network: v1alpha1.IsolationSocketsDenied,
 		HadSecret: new(false),

@@ -57,11 +57,6 @@ func TestFilesFrom(t *testing.T) {
 		t.Parallel()
 		neverRan(t, ns.Run(t, after("echo ran", "absent")), v1alpha1.ReasonInvalidInput).MessageHas(`filesFrom[0]: there is no execution "absent"`)
 	})
-	t.Run("a file that was not kept is refused", func(t *testing.T) {
-		t.Parallel()
-		source := ns.Run(t, harness.Shell("head -c 2000000 /dev/zero >big"))
-		neverRan(t, ns.Run(t, after("echo ran", source.Name)), v1alpha1.ReasonInvalidInput).MessageHas(`"big"`).MessageHas("have it write less")
-	})
 }
 
 func TestStatusShowsOutputWhileTheToolRuns(t *testing.T) {

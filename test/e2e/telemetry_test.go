@@ -134,10 +134,10 @@ func TestMetricsCountWhatRan(t *testing.T) {
 	harness.Expect(t, failure).ExitCode(3)
 	harness.Expect(t, ns.Wait(t, fetch)).Completed().Stdout(page + "403\n")
 	session := ns.OpenSession(t, ns.CreateTool(t, harness.ShellTool().Sessions()), v1alpha1.KeepNothing)
-	ns.Expect(t, session.Script("true")).Completed()
+	ns.Expect(t, session.Script("head -c 2000000 /dev/zero >big")).Completed()
 	session.Close(t)
 	held := ns.Hold(t, harness.Shell(harness.ShellHold))
-	after := scrape(t, ns, token, slices.Concat(managers, replicaURLs(t, "toolcell-egress-proxy", "http", "9090"))...)
+	after := scrape(t, ns, token, slices.Concat(managers, replicaURLs(t, "toolcell-egress-proxy", "http", "9090"), replicaURLs(t, "toolcell-store", "http", "9090"))...)
 	held.Release(t)
 
 	leader := slices.IndexFunc(after, func(s scraped) bool { return s.series()[leading] == 1 })
@@ -148,6 +148,7 @@ func TestMetricsCountWhatRan(t *testing.T) {
 		was, is := before[leader].series(), after[leader].series()
 		// Other tests add to the same series.
 		for _, name := range []string{
+			`toolcell_transfers_total{direction="out",outcome="done"}`, `toolcell_transfer_bytes_total{direction="out"}`,
 			`toolcell_executions_total{reason="Completed"}`,
 			fmt.Sprintf(`toolcell_executions_total{reason=%q}`, failure.Status.Reason),
 			`toolcell_stage_seconds_count{stage="queue",start="Cold"}`,

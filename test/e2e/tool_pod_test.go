@@ -27,7 +27,7 @@ func TestFunctionReadsItsSecret(t *testing.T) {
 	}}}
 	held := ns.Hold(t, harness.Call(ns.CreateTool(t, tool)).Input("{}"))
 	execution := held.Release(t)
-	harness.Expect(t, execution).Completed().Stdout("$$ $(USER)\n"+sha256Hex([]byte(token))+"  -\n").
+	harness.Expect(t, execution).Completed().Stdout("$$ $(USER)\n"+harness.Sum([]byte(token))+"  -\n").
 		That(ptr.Deref(execution.Status.Receipt.HadSecret, false), "a receipt that says hadSecret")
 	if strings.Contains(held.Pod.String()+ns.Kubectl(t, "get", "tex,tools,events", "-o=json"), token) {
 		t.Error("the Secret's value can be read outside the Secret")

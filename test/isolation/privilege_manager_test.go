@@ -1,8 +1,11 @@
 package isolation
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -175,6 +178,37 @@ func TestManagerCanTouchOnlySandboxPods(t *testing.T) {
 		forbidden(t, manager.Delete(ctx, other), "only sandbox Pods")
 		admitted(t, admin.Patch(ctx, other.DeepCopy(), adopt))
 		admitted(t, admin.Delete(ctx, other))
+	})
+	t.Run("it can exec only the transfer helper, and only in its own", func(t *testing.T) {
+		helper := wire.TransferCommand()
+		exec := func(as []string, pod, container string, command ...string) (string, error) {
+			return ns.TryKubectl("GET /jobs/none/awaited HTTP/1.0\r\n\r\n", slices.Concat(as, []string{"exec", "-i", pod, "-c", container, "--"}, command)...)
+		}
+		asManager := []string{"--kubeconfig", id.Kubeconfig}
+		if answer, err := exec(asManager, own.Name, "tool", helper...); err != nil || !strings.Contains(answer, "410 Gone") {
+			t.Errorf("the helper gave %q, %v, want the runner's answer", answer, err)
+		}
+		ns.Kubectl(t, "wait", "pod/"+other.Name, "--for=condition=Ready", "--timeout=2m")
+		for _, c := range []struct {
+			pod, container string
+			command        []string
+			words          string
+		}{
+			{own.Name, "tool", []string{"sh", "-c", "true"}, "only the transfer helper"},
+			{own.Name, "tool", []string{helper[0], "true"}, "only the transfer helper"},
+			{own.Name, "tool", append(helper, "more"), "only the transfer helper"},
+			{own.Name, "tool", []string{"/.toolcell/runner", helper[1]}, "only the transfer helper"},
+			{own.Name, "setup", helper, "only the transfer helper"},
+			{other.Name, other.Spec.Containers[0].Name, helper, "only in sandbox Pods"},
+		} {
+			if _, err := exec(asManager, c.pod, c.container, c.command...); err == nil || !strings.Contains(err.Error(), c.words) {
+				t.Errorf("%+v: got %v, want the policy's refusal", c, err)
+			}
+			// The control may fail in the container, but it gets there.
+			if _, err := exec(nil, c.pod, c.container, c.command...); err != nil && strings.Contains(err.Error(), "ValidatingAdmissionPolicy") {
+				t.Errorf("%+v: an administrator is refused too: %v", c, err)
+			}
+		}
 	})
 	// That it can attach to its own is shown by the execution, which is Running.
 	t.Run("it cannot attach to another", func(t *testing.T) {

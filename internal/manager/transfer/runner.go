@@ -40,7 +40,7 @@ func (e *execution) connect(ctx context.Context, pod string) *runner {
 		go func() {
 			defer theirs.Close()
 			var complaint firstWords
-			if err := e.config.Exec(ctx, types.NamespacedName{Namespace: e.key.Namespace, Name: pod}, theirs, theirs, &complaint); err != nil && ctx.Err() == nil {
+			if err := e.config.Exec(ctx, types.NamespacedName{Namespace: e.key.Namespace, Name: pod}, quietPipe{theirs}, quietPipe{theirs}, &complaint); err != nil && ctx.Err() == nil {
 				r.execFailure.Store(new(fmt.Errorf("exec: %w%s", err, complaint.String())))
 			}
 		}()
@@ -62,6 +62,22 @@ type execConn struct {
 func (c execConn) Close() error {
 	c.endExec()
 	return c.Conn.Close()
+}
+
+// quietPipe takes its closing for an ordinary end. Otherwise client-go logs an error for each exec that the manager ends.
+type quietPipe struct{ pipe net.Conn }
+
+func (q quietPipe) Read(p []byte) (int, error) {
+	n, err := q.pipe.Read(p)
+	if err != nil {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (q quietPipe) Write(p []byte) (int, error) {
+	_, _ = q.pipe.Write(p) // Whoever closed the pipe has ended the exec too.
+	return len(p), nil
 }
 
 // firstWords keeps the beginning of the helper's stderr.
