@@ -10,17 +10,20 @@ from ._client import Client
 from ._errors import (
     APIError,
     Deleted,
+    FileGone,
     Forbidden,
     InvalidCall,
     NoManager,
     NotInstalled,
+    NotSaved,
     SessionEnded,
+    StoreUnreachable,
     ToolcellError,
     Unreachable,
 )
 from ._files import OutputFile
 from ._output import Output
-from ._result import Result, Tool
+from ._result import AsyncFiles, Result, Tool
 from ._session import AsyncSession, Session
 from ._session_spec import SessionOptions
 from ._view import DisplayView, View
@@ -28,6 +31,7 @@ from ._view import DisplayView, View
 __all__ = [
     "APIError",
     "AsyncClient",
+    "AsyncFiles",
     "AsyncSession",
     "Call",
     "CellError",
@@ -35,16 +39,19 @@ __all__ = [
     "Deleted",
     "Display",
     "DisplayView",
+    "FileGone",
     "Forbidden",
     "InvalidCall",
     "NoManager",
     "NotInstalled",
+    "NotSaved",
     "Output",
     "OutputFile",
     "Result",
     "Session",
     "SessionEnded",
     "SessionOptions",
+    "StoreUnreachable",
     "Tool",
     "ToolcellError",
     "Unreachable",

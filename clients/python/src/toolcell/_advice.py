@@ -5,9 +5,30 @@ from typing import Any
 from kubernetes.utils import parse_quantity
 
 from ._cell import displays
-from ._files import OutputFile, output_files
+from ._files import OutputFile, files_missing, output_files
 
 MAX_OUTPUT_BYTES = 1 << 20
+FOR_MISSING_FILES = "return fewer, or an archive"
+
+# For a user, and for a model, by the causes that have little to do with a file's fitting inline.
+_NOT_STORED = {
+    "TooLarge": (
+        "return fewer or smaller files, or raise spec.files in a ToolPolicy",
+        "the files passed the limit on what a call returns, so write fewer or smaller files",
+    ),
+    "StoreFull": (
+        "the store had no room, so delete executions whose files are no longer needed, or return less",
+        "there was no room to keep every file, so write fewer or smaller files",
+    ),
+    "Changed": (
+        "it changed while it was collected, so let whatever writes it finish before the call ends",
+        "a file changed while it was collected, so let whatever writes it finish before the call ends",
+    ),
+    "Lost": (
+        "its Pod went before it was collected, so make it again",
+        "the sandbox went before every file was collected, so make the missing files again",
+    ),
+}
 
 
 def for_streams(status: dict[str, Any]) -> str:
@@ -17,6 +38,14 @@ def for_streams(status: dict[str, Any]) -> str:
 
 
 def for_file(status: dict[str, Any], file: OutputFile) -> str:
+    if file.not_stored in _NOT_STORED:
+        return _NOT_STORED[file.not_stored][0]
+    if file.not_stored == "StoreUnavailable":
+        return "check that toolcell-store is installed and runs; without it, " + _for_inline_file(status, file)
+    return _for_inline_file(status, file)
+
+
+def _for_inline_file(status: dict[str, Any], file: OutputFile) -> str:
     if file.size > MAX_OUTPUT_BYTES:
         return "no result holds more than 1Mi, so make the file smaller"
     kept = sum(len(other.content or b"") for other in output_files(status))
@@ -49,18 +78,25 @@ def never_ran(status: dict[str, Any]) -> bool:
     return not_started and status.get("phase") in ("Succeeded", "Failed")
 
 
-def for_model(status: dict[str, Any], files_not_kept: bool) -> str:
+def for_model(status: dict[str, Any], not_kept: list[OutputFile], expires_at_once: bool) -> str:
     """Never name limits.output, which a model cannot set."""
     advice = [lost] if (lost := for_state(status)) else []
-    if files_not_kept:
-        if limit := _output_limit(status):
-            advice.append(f"stdout, stderr and files may total {limit}")
-        advice.append("print less, or write fewer or smaller files")
+    advice += dict.fromkeys(_for_models_file(status, file) for file in not_kept)
     if status.get("displaysOmitted") or any(shown.image_not_kept for shown in displays(status)):
         advice.append("not every display fitted, so show fewer or smaller values and figures, or print less")
     if status.get("filesOmitted"):
-        advice.append("too many files to list, so write fewer, or one archive")
+        if files_missing(status) or expires_at_once:
+            advice.append("too many files to list, so write fewer, or one archive")
+        else:
+            advice.append("the files that are not listed were kept too")
     return "; ".join(advice)
+
+
+def _for_models_file(status: dict[str, Any], file: OutputFile) -> str:
+    if file.not_stored in _NOT_STORED:
+        return _NOT_STORED[file.not_stored][1]
+    less, limit = "print less, or write fewer or smaller files", _output_limit(status)
+    return f"stdout, stderr and files may total {limit}; {less}" if limit else less
 
 
 def _higher_limit_holds(status: dict[str, Any], needed: int) -> bool:

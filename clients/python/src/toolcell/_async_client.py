@@ -27,9 +27,10 @@ class AsyncClient(BaseClient):
         context: str | None = None,
         manager_timeout: float = 20,
         retry_timeout: float = 30,
+        progress: bool = True,
     ) -> None:
         runtime = AsyncioRuntime(lambda: Cluster(namespace, kubeconfig, context))
-        super().__init__(runtime, manager_timeout, retry_timeout)
+        super().__init__(runtime, manager_timeout, retry_timeout, progress)
 
     async def close(self) -> None:
         """Close the connections. Sessions stay open."""
@@ -63,7 +64,7 @@ class AsyncClient(BaseClient):
         return await batch.run(self._api.runtime, concurrency, reuse)
 
     async def start(self, tool: str | None = None, **call: Unpack[Call]) -> Result:
-        """Create an execution, without waiting. A request that is repeated cannot run the call twice."""
+        """Create an execution, and wait only for its uploads. A request that is repeated cannot run the call twice."""
         return await self._executions.start(tool, call)
 
     async def get(self, name: str) -> Result:

@@ -5,12 +5,13 @@ from ._executions import Executions
 from ._result import Tool
 from ._runtime import Runtime
 from ._sessions import Sessions
+from ._store import Store
 
 
 class BaseClient:
-    def __init__(self, runtime: Runtime, manager_timeout: float, retry_timeout: float) -> None:
+    def __init__(self, runtime: Runtime, manager_timeout: float, retry_timeout: float, progress: bool) -> None:
         self._api = API(runtime, manager_timeout, retry_timeout)
-        self._executions = Executions(self._api)
+        self._executions = Executions(self._api, Store(self._api, progress))
         self._sessions = Sessions(self._api, self._executions)
 
     @property
@@ -28,7 +29,7 @@ class BaseClient:
 
     @property
     def retry_timeout(self) -> float:
-        """The seconds for which a failed request is repeated."""
+        """The seconds for which a failed request, or a transfer that makes no progress, is repeated."""
         return self._api.retry_timeout
 
     @retry_timeout.setter

@@ -1,6 +1,5 @@
 """Turns a call into a ToolExecution."""
 
-import base64
 import json
 import math
 import os
@@ -26,7 +25,7 @@ class Call(TypedDict, total=False):
     args: Sequence[str]
     input: Any
     stdin: str
-    files: Mapping[str, bytes | str]
+    files: Mapping[str, bytes | str | os.PathLike[str]]
     files_from: Sequence[str]
     outputs: Sequence[str]
     env: Mapping[str, str]
@@ -51,7 +50,7 @@ def merged(shared: Call, own: Call) -> Call:
 
 
 def execution(tool: str | None, call: Call, session: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Return the object to create, with its name already chosen."""
+    """Return the object to create, with its name already chosen, and without its files."""
     if unknown := call.keys() - Call.__annotations__.keys():
         raise InvalidCall(f"a call has no {min(unknown)!r}; it takes {', '.join(Call.__annotations__)}")
     if session and "sandbox" in call:
@@ -97,7 +96,7 @@ def encoding(what: str) -> Iterator[None]:
 
 
 def environment(env: Mapping[str, str]) -> list[dict[str, str]]:
-    return [{"name": name, "value": _utf8("env", env[name]).decode()} for name in sorted(env)]
+    return [{"name": name, "value": utf8("env", env[name]).decode()} for name in sorted(env)]
 
 
 def whole_seconds(duration: float) -> int:
@@ -106,6 +105,13 @@ def whole_seconds(duration: float) -> int:
 
 def ttl_seconds(ttl: float) -> int:
     return -1 if ttl < 0 else whole_seconds(ttl)
+
+
+def inline_room(spec: dict[str, Any]) -> int:
+    """Return the bytes that a call's other parts leave for its files, counted as the manager does."""
+    texts = [spec.get("script", ""), spec.get("stdin", ""), *spec.get("command", ()), *spec.get("args", ())]
+    texts += [f"{variable['name']}={variable['value']}" for variable in spec.get("env", ())]
+    return MAX_CALL_BYTES - sum(len(text.encode(errors="replace")) for text in texts)
 
 
 def _spec(call: Call) -> dict[str, Any]:
@@ -119,15 +125,14 @@ def _spec(call: Call) -> dict[str, Any]:
         # As stdin, Kubernetes cannot rewrite its numbers.
         stdin = json.dumps(call["input"], ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     script, args, env = call.get("script"), list(call.get("args", ())), call.get("env", {})
-    files = {
-        _utf8("file names", name).decode(): _utf8("text files", content) if isinstance(content, str) else content
-        for name, content in call.get("files", {}).items()
-    }
     texts = {"script": [] if script is None else [script], "stdin": [stdin], "args": args, "env": list(env.values())}
     texts["command"] = command = _command(call)
-    size = sum(len(_utf8(field, text)) for field in texts for text in texts[field]) + sum(map(len, files.values()))
+    size = sum(len(utf8(field, text)) for field in texts for text in texts[field])
     if size > MAX_CALL_BYTES:
-        raise InvalidCall(f"the call has {size} bytes, and its script, args, input, env and files may total 192 KiB")
+        raise InvalidCall(
+            f"the call has {size} bytes, and its script, args, input and env may total 192 KiB; "
+            "send large data as a file"
+        )
 
     fields = {
         "command": command,
@@ -135,7 +140,6 @@ def _spec(call: Call) -> dict[str, Any]:
         "stdin": stdin,
         "args": args,
         "env": environment(env),
-        "files": [{"name": name, "base64": base64.b64encode(files[name]).decode()} for name in sorted(files)],
         "filesFrom": [{"execution": name} for name in call.get("files_from", ())],
         "timeoutSeconds": whole_seconds(call.get("timeout", 0)),
         "startTimeoutSeconds": whole_seconds(call.get("start_timeout", 0)),
@@ -162,7 +166,7 @@ def _command(call: Call) -> list[str]:
     return command
 
 
-def _utf8(field: str, text: str) -> bytes:
+def utf8(field: str, text: str) -> bytes:
     try:
         return text.encode()
     except (AttributeError, UnicodeEncodeError):

@@ -27,8 +27,10 @@ class Client(BaseClient):
         context: str | None = None,
         manager_timeout: float = 20,
         retry_timeout: float = 30,
+        progress: bool = True,
     ) -> None:
-        super().__init__(ThreadRuntime(Cluster(namespace, kubeconfig, context)), manager_timeout, retry_timeout)
+        runtime = ThreadRuntime(Cluster(namespace, kubeconfig, context))
+        super().__init__(runtime, manager_timeout, retry_timeout, progress)
 
     def close(self) -> None:
         """Close the idle connections. Sessions stay open."""
@@ -61,7 +63,7 @@ class Client(BaseClient):
         return block(batch.run(self._api.runtime, concurrency, reuse))
 
     def start(self, tool: str | None = None, **call: Unpack[Call]) -> Result:
-        """Create an execution, without waiting. A request that is repeated cannot run the call twice."""
+        """Create an execution, and wait only for its uploads. A request that is repeated cannot run the call twice."""
         return block(self._executions.start(tool, call))
 
     def get(self, name: str) -> Result:

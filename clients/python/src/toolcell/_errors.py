@@ -37,6 +37,27 @@ class Unreachable(ToolcellError):
         self.sent = sent
 
 
+class StoreUnreachable(Unreachable):
+    """An upload or a download made no progress for the client's `retry_timeout`."""
+
+
+class FileGone(ToolcellError):
+    """A stored file went with its execution, or with the store's volume."""
+
+
+class NotSaved(ToolcellError):
+    """Output could not be written. `saved` names the files that were, and `failures` has the cause for each other.
+
+    The name "" stands for files that the result does not list.
+    """
+
+    def __init__(
+        self, message: str, saved: list[str] | None = None, failures: dict[str, Exception] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.saved, self.failures = saved or [], failures or {}
+
+
 class APIError(ToolcellError):
     """The API server refused a request, with this HTTP `status` and Kubernetes `reason`."""
 
@@ -67,6 +88,11 @@ def may_have_arrived(error: BaseException) -> bool:
 
 def gone(error: BaseException) -> bool:
     return isinstance(error, APIError) and error.status == 404
+
+
+def prepend(error: ToolcellError, text: str) -> None:
+    """Say what was being done, and keep the error's type."""
+    error.args = (f"{text}: {error}",)
 
 
 def append(error: BaseException, text: str) -> None:

@@ -5,7 +5,7 @@ from ._call import ATTEMPT
 from ._errors import APIError, ToolcellError, append, gone, may_have_arrived
 
 # Bounds what is done for an object that nobody waits for any more.
-_CLEANUP_SECONDS = 5
+CLEANUP_SECONDS = 5
 
 
 async def create(api: API, kind: Kind, body: Object) -> Object:
@@ -33,7 +33,7 @@ async def create(api: API, kind: Kind, body: Object) -> Object:
 
     async def undo(why: BaseException) -> None:
         try:
-            if existing := await ours(_CLEANUP_SECONDS):
+            if existing := await ours(CLEANUP_SECONDS):
                 await abandon(api, kind, existing, why)
         except ToolcellError as unread:
             if not gone(unread):
@@ -53,7 +53,7 @@ async def change(api: API, kind: Kind, name: str, uid: str | None, spec: Object,
     patch = {"spec": spec} | ({"metadata": {"uid": uid}} if uid else {})
     try:
         return await api.retry(
-            lambda: api.request("PATCH", kind.resource, name, patch, max(seconds, _CLEANUP_SECONDS)), seconds
+            lambda: api.request("PATCH", kind.resource, name, patch, max(seconds, CLEANUP_SECONDS)), seconds
         )
     except APIError as error:
         if uid and error.reason == "Invalid" and "metadata.uid" in str(error):
@@ -61,7 +61,7 @@ async def change(api: API, kind: Kind, name: str, uid: str | None, spec: Object,
         raise
 
 
-async def stop(api: API, kind: Kind, target: Object, seconds: float = _CLEANUP_SECONDS) -> Object | None:
+async def stop(api: API, kind: Kind, target: Object, seconds: float = CLEANUP_SECONDS) -> Object | None:
     """Cancel an execution or close a session, and return it unless it is gone."""
     name, uid = target["metadata"]["name"], target["metadata"]["uid"]
     try:

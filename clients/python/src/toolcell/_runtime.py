@@ -2,9 +2,10 @@
 
 The rest of the package is written once, as coroutines that await only a Runtime. AsyncClient's suspends them on the
 event loop. Client's blocks and never suspends, so they run to their end like plain functions, with no event loop.
+Work on files is written as plain functions that block, and the coroutines `offload` it.
 """
 
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Protocol, TypeVar
 
 from ._cluster import Cluster
@@ -46,6 +47,9 @@ class Runtime(Protocol):
         """Send a request with the credentials, once: a repeat would hide that a create may have arrived."""
 
     async def sleep(self, seconds: float) -> None: ...
+
+    async def offload(self, blocking: Callable[[], T]) -> T:
+        """Run a function off the event loop. An interruption reaches it through `_threads`, and waits for its end."""
 
     async def uninterrupted(self, work: Work[T]) -> T:
         """Let short work end before a cancellation takes effect."""

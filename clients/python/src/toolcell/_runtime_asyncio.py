@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ import aiohttp
 
 from ._cluster import Cluster
 from ._runtime import CONNECT_SECONDS, Response, Work, no_answer
+from ._threads import in_thread
 
 T = TypeVar("T")
 
@@ -61,6 +62,9 @@ class AsyncioRuntime:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
+    async def offload(self, blocking: Callable[[], T]) -> T:
+        return await offload(blocking)
+
     async def uninterrupted(self, work: Work[T]) -> T:
         task = asyncio.create_task(work)
         await _outlast([task])
@@ -81,6 +85,9 @@ class AsyncioRuntime:
     async def close(self) -> None:
         if connections := self._connections.pop(asyncio.get_running_loop(), None):
             await connections.close()
+        if self._tls:
+            # Transfers have used its connections.
+            self.cluster.close()
 
     async def _connections_of_this_loop(self) -> aiohttp.ClientSession:
         loop = asyncio.get_running_loop()
@@ -95,7 +102,21 @@ class AsyncioRuntime:
         return self._connections[loop]
 
 
-async def _outlast(tasks: Collection[asyncio.Task[Any]]) -> None:
+async def offload(blocking: Callable[[], T]) -> T:
+    """Run a function in a thread of its own, since a long transfer would hold up the loop's pool."""
+    stop: Future[None] = Future()
+    outcome = asyncio.wrap_future(in_thread(blocking, stop))
+    try:
+        await asyncio.wait([outcome])
+    except asyncio.CancelledError:
+        stop.set_result(None)
+        await _outlast([outcome])
+        outcome.exception()  # Or asyncio would log that nobody read it.
+        raise
+    return outcome.result()
+
+
+async def _outlast(tasks: Collection[asyncio.Future[Any]]) -> None:
     """Wait for tasks, and only then pass a cancellation on. It can come many times: anyio cancels at every await."""
     cancellation, timers = None, []
     while not all(task.done() for task in tasks):

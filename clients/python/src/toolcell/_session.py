@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Generator, Sequence
 from typing import Any, Self, Unpack
 
 from ._api import Object
+from ._blocks import LocalPath
 from ._call import Call
 from ._errors import InvalidCall
 from ._output import OnOutput
@@ -48,8 +49,16 @@ class Session(_Handle):
         return block(self._sessions.run(self, _with_command(command, call), on_output))
 
     def start(self, script: str | None = None, /, **call: Unpack[Call]) -> Result:
-        """Create the execution of a script, or of a `command`, without waiting."""
+        """Create the execution of a script, or of a `command`, and wait only for its uploads."""
         return block(self._sessions.start(self, _with_script(script, call)))
+
+    def upload(self, local: LocalPath, remote: LocalPath | None = None) -> None:
+        """Copy a local file or folder to a path in the session, by default its own name in /work."""
+        block(self._sessions.files.upload(self, local, remote))
+
+    def download(self, remote: LocalPath, local: LocalPath | None = None) -> None:
+        """Copy a file or folder of the session to a local path, by default its own name in the current folder."""
+        block(self._sessions.files.download(self, remote, local))
 
     def refresh(self) -> None:
         """Read the session's state again."""
@@ -86,8 +95,16 @@ class AsyncSession(_Handle):
         return await self._sessions.run(self, _with_command(command, call), on_output)
 
     async def start(self, script: str | None = None, /, **call: Unpack[Call]) -> Result:
-        """Create the execution of a script, or of a `command`, without waiting."""
+        """Create the execution of a script, or of a `command`, and wait only for its uploads."""
         return await self._sessions.start(self, _with_script(script, call))
+
+    async def upload(self, local: LocalPath, remote: LocalPath | None = None) -> None:
+        """Copy a local file or folder to a path in the session, by default its own name in /work."""
+        await self._sessions.files.upload(self, local, remote)
+
+    async def download(self, remote: LocalPath, local: LocalPath | None = None) -> None:
+        """Copy a file or folder of the session to a local path, by default its own name in the current folder."""
+        await self._sessions.files.download(self, remote, local)
 
     async def refresh(self) -> None:
         """Read the session's state again."""

@@ -10,6 +10,7 @@ from ._follow import follow
 from ._objects import abandon, change, create, stop
 from ._output import OnOutput
 from ._result import Result
+from ._session_files import SessionFiles
 from ._session_spec import SessionOptions, tool_session
 from ._session_state import SessionState, raise_if_ended
 
@@ -21,6 +22,7 @@ _LIFETIME_CUT = "not for all of its lifetimeSeconds: "
 class Sessions:
     def __init__(self, api: API, executions: Executions) -> None:
         self._api, self._executions = api, executions
+        self.files = SessionFiles(api, executions)
 
     async def open(self, tool: str | None, options: SessionOptions) -> Object:
         created = await create(self._api, SESSION, tool_session(tool, options))

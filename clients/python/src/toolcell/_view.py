@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _advice
 from ._cell import CellError, Display, cell_error, displays
-from ._files import output_files
+from ._files import expires_at_once, output_files
 from ._scrub import Scrubber
 
 # Begins the message of a call that succeeded and has something to explain.
@@ -38,10 +38,10 @@ class View:
     message: str
     denied_hosts: list[str]
     files: list[str]
-    """The names of the output files whose content was kept."""
+    """The names of the output files whose content was kept, in the result or in the store."""
     stderr: str
     files_not_kept: dict[str, int] = field(default_factory=dict)
-    """The size of each output file that did not fit in the result, by its name."""
+    """The size of each output file whose content is in neither, by its name."""
     files_omitted: int = 0
     """How many output files are in neither of those."""
     advice: str = ""
@@ -109,19 +109,21 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, 
     )
     if not stderr:
         message = message.replace(_SEE_STDERR, "", 1)
-    files = output_files(status)
-    not_kept = {file.name: file.size for file in files if file.content is None}
+    files, expires = output_files(status), expires_at_once(execution)
+    # What expires at once is gone by the time that a model asks for it.
+    kept = {file.name for file in files if file.content is not None or (file.stored and not expires)}
+    not_kept = [file for file in files if file.name not in kept]
     return View(
         output=_output(status, output_limit),
         reason=status.get("reason", ""),
         exit_code=status.get("exitCode"),
         message=scrubber.message(message) if troubled else "",
         denied_hosts=[_host_port(entry["host"], entry["port"]) for entry in egress if entry["decision"] == "Denied"],
-        files=[file.name for file in files if file.content is not None],
+        files=[file.name for file in files if file.name in kept],
         stderr=stderr,
-        files_not_kept=not_kept,
+        files_not_kept={file.name: file.size for file in not_kept},
         files_omitted=status.get("filesOmitted", 0),
-        advice=_advice.for_model(status, bool(not_kept)),
+        advice=_advice.for_model(status, not_kept, expires),
         displays=[_view_display(display, output_limit) for display in displays(status)],
         displays_omitted=status.get("displaysOmitted", 0),
         error=error and _view_error(error, scrubber),

@@ -54,6 +54,14 @@ def server(tmp_path, monkeypatch):
         yield fake
 
 
+@pytest.fixture
+def store(server):
+    """The server's store, with a manager that waits for uploads."""
+    server.manager = server.store.manager
+    yield server.store
+    server.store.fail("TestEnded")
+
+
 @pytest.fixture(params=["Client", "AsyncClient"])
 def new_client(request):
     with asyncio.Runner() as runner:

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from fake_store import Store
+
 
 def echo(execution):
     execution["status"] = {"phase": "Succeeded", "stdout": execution["spec"]["call"].get("script", "")}
@@ -35,6 +37,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.objects, self.sessions, self.faults, self.requests = {}, {}, {}, []
+        self.store = Store()
         self.manager, self.session_manager = echo, serve_session
         self.created, self.stopping = threading.Condition(), threading.Event()
 
@@ -74,6 +77,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def serve(self):
         server, url = self.server, urlsplit(self.path)
+        if url.path.startswith("/store/"):
+            with suppress(ConnectionError):
+                server.store.serve(self)
+            return None
         query, name = parse_qs(url.query), url.path.rpartition("/")[2]
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         verb = "WATCH" if "watch" in query else self.command
@@ -106,7 +113,7 @@ class Handler(BaseHTTPRequestHandler):
             objects[name]["metadata"]["generation"] += 1
         return self.answer(200, objects.pop(name) if verb == "DELETE" else objects[name])
 
-    do_GET = do_POST = do_PATCH = do_DELETE = serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def create(self, objects, body):
         """Return the object as it was before any manager saw it, or None if its name is taken."""

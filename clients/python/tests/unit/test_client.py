@@ -42,7 +42,7 @@ def test_a_call_is_sent_exactly(client):
         {"scrip": ""},
         {"command": ["ls"]},
         {"working_dir": "repo"},
-        {"files": {"a": bytes(200_000)}},
+        {"stdin": "x" * 200_000},
     ],
 )
 def test_a_bad_call_is_not_sent(client, server, call):
