@@ -16,9 +16,6 @@ import (
 // roomyQuota is how many sandboxes a ResourceQuota must hold for their setup containers not to crowd any out.
 const roomyQuota = 32
 
-// leastStorageBytes holds the copies of the runner, and a little of the container log.
-const leastStorageBytes = 24 << 20
-
 // Bounds are what a namespace asks of its Pods.
 type Bounds struct {
 	LimitRanges []corev1.LimitRange
@@ -59,7 +56,7 @@ func toolShares(limits wire.Limits, given v1alpha1.Limits, pod *v1alpha1.PodSett
 	return []share{
 		{corev1.ResourceCPU, cpu, limits.CPUMillis, leastCPUMillis, requests.CPU != "", given.CPU != "", func(limit int64) int64 { return limit / 10 }},
 		{corev1.ResourceMemory, memory, limits.MemoryBytes, leastMemoryBytes, requests.Memory != "", given.Memory != "", func(limit int64) int64 { return limit }},
-		{name: corev1.ResourceEphemeralStorage, limit: 64<<20 + disk, least: leastStorageBytes + disk, requestFor: fixed(16<<20 + disk)},
+		{name: corev1.ResourceEphemeralStorage, limit: 64<<20 + disk, least: 16<<20 + disk, requestFor: fixed(16<<20 + disk)},
 	}
 }
 
