@@ -32,9 +32,9 @@ func Unpack(into *os.Root, content io.Reader, format string, room int64) (size i
 			return 0, fmt.Errorf("it is not a tar.gz archive: %w", err)
 		}
 	}
-	plain = io.LimitReader(plain, room+wire.MaxArchiveEntries*headerBytes)
+	plain = &bounded{plain, room + wire.MaxArchiveEntries*headerBytes}
 	u := unpacker{into: into, room: room, folders: map[string]bool{".": true}, buffer: make([]byte, 64<<10)}
-	for entries := tar.NewReader(plain); ; {
+	for entries := tar.NewReader(unfinished{plain}); ; {
 		header, err := entries.Next()
 		if err == io.EOF {
 			break
@@ -50,6 +50,34 @@ func Unpack(into *os.Root, content io.Reader, format string, room int64) (size i
 		return 0, fmt.Errorf("it is not a whole %s archive: %w", format, err)
 	}
 	return room - u.room, nil
+}
+
+// bounded fails past its limit. An io.LimitReader would end there, and the rest of the archive would be dropped unnoticed.
+type bounded struct {
+	content io.Reader
+	left    int64
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.content.Read(p)
+	if b.left -= int64(n); b.left < 0 {
+		return 0, errors.New("it has too many bytes that are no file's content")
+	}
+	return n, err
+}
+
+// unfinished is content that must not end yet. Without it, package tar takes an archive that is cut between two entries for whole.
+type unfinished struct{ content io.Reader }
+
+func (u unfinished) Read(p []byte) (int, error) {
+	n, err := u.content.Read(p)
+	switch {
+	case err != io.EOF:
+		return n, err
+	case n > 0:
+		return n, nil
+	}
+	return 0, io.ErrUnexpectedEOF
 }
 
 type unpacker struct {
@@ -70,7 +98,7 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	case kind == tar.TypeSymlink || kind == tar.TypeLink:
 		return errors.New("is a link; pack what it leads to, as tar --dereference --hard-dereference does")
 	case !fs.ValidPath(name) || strings.Contains("/"+header.Name+"/", "/../"):
-		return errors.New("must be a relative path without ..")
+		return errors.New("must be a relative path without .. in it")
 	case len(name) > maxPathBytes:
 		return fmt.Errorf("has a path of more than %d bytes", maxPathBytes)
 	case kind == tar.TypeDir:
