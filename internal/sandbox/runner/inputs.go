@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -65,7 +66,8 @@ func (j *preparedJob) bringFiles(ctx context.Context, w *workspace, job *wire.Jo
 			err = a.place(f, bytes.NewReader(f.Data))
 		}
 		if err != nil && ctx.Err() != nil {
-			return StopOf(ctx)
+			// A runner that is told to exit gives no cause, and no cause would mean that the files are in place.
+			return cmp.Or(StopOf(ctx), wire.Stop{Cause: wire.NotDelivered})
 		} else if err != nil {
 			return wire.Stop{Cause: wire.BadFiles, Detail: fmt.Sprintf("%q: %v", f.Name, err)}
 		}

@@ -99,7 +99,8 @@ func (w *workspace) smallestOutputs(job *wire.Job, most int) (smallest []archive
 			return nil
 		}
 		info, err := entry.Info()
-		if err != nil || len(name) > maxNameBytes || !utf8.ValidString(name) {
+		// One file that cannot be read would cost an archive all of its others.
+		if err != nil || info.Mode()&0o400 == 0 || len(name) > maxNameBytes || !utf8.ValidString(name) {
 			omitted++
 			return nil //nolint:nilerr // It is counted, and the others are still wanted.
 		}
