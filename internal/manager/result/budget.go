@@ -62,20 +62,7 @@ func (o output) fill(s Status, limit, room int) Status {
 	setStreams(&s, o.stdout.keep(0), o.stderr.keep(0))
 	s.Files, s.FilesOmitted = nil, o.filesOmitted
 	o.cell.keep(&s, 0)
-	withList := min(room, plan.EncodedSize(s)+room/4)
-	for _, f := range o.files {
-		s.Files = append(s.Files, v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f), Executable: f.Executable})
-	}
-	for len(s.Files) > 0 && plan.EncodedSize(s) > withList {
-		largest := 0
-		for i, f := range s.Files {
-			if f.Size >= s.Files[largest].Size {
-				largest = i
-			}
-		}
-		s.Files, s.FilesOmitted = slices.Delete(s.Files, largest, largest+1), s.FilesOmitted+1
-		o.files = slices.Concat(o.files[:largest], o.files[largest+1:])
-	}
+	o.files = o.list(&s, min(room-plan.EncodedSize(s), room/4))
 
 	var used, encoded int
 	largestFitting(limit, func(n int) bool {
@@ -94,6 +81,30 @@ func (o output) fill(s Status, limit, room int) Status {
 		}
 	}
 	return s
+}
+
+// list names in s the smallest files that fit in room, and counts the others. It returns those that it has named.
+func (o output) list(s *Status, room int) (listed []wire.File) {
+	if len(o.files) == 0 {
+		return nil
+	}
+	entries := make([]*v1alpha1.OutputFile, len(o.files))
+	room -= len(`,"files":[],"filesOmitted":1000`)
+	for _, i := range indexesBy(o.files, func(f wire.File) int64 { return f.Size }) {
+		f := o.files[i]
+		entry := &v1alpha1.OutputFile{Name: text(f.Name), Size: f.Size, SHA256: text(f.SHA256), MediaType: mediaType(f), Executable: f.Executable}
+		if room -= plan.EncodedSize(entry) + len(","); room < 0 {
+			break
+		}
+		entries[i] = entry
+	}
+	for i, entry := range entries {
+		if entry != nil {
+			s.Files, listed = append(s.Files, *entry), append(listed, o.files[i])
+		}
+	}
+	s.FilesOmitted += int64(len(o.files) - len(listed))
+	return listed
 }
 
 // indexesBy returns the indexes of the items, lowest key first. Those with one key keep their order.

@@ -20,8 +20,8 @@ func AwaitingUploads(s Status, urls []v1alpha1.Upload, now time.Time) Status {
 
 // UploadTimedOut describes an execution of whose uploads only so many came.
 func UploadTimedOut(call *v1alpha1.Call, arrived int) *plan.Failure {
-	return plan.Fail(v1alpha1.ReasonUploadTimedOut, "only %d of its %d uploads had come after %v; PUT each file to its URL in status.uploads, "+
-		"or raise queueTimeoutSeconds", arrived, plan.CountUploads(call), plan.QueueTimeout(call))
+	return plan.Fail(v1alpha1.ReasonUploadTimedOut, "only %d of its %d uploads had come after %v; create another execution, "+
+		"and PUT each file to its URL in status.uploads sooner, or raise queueTimeoutSeconds", arrived, plan.CountUploads(call), plan.QueueTimeout(call))
 }
 
 // DeliveryFailure describes stored files that did not reach their Pod. It is nil for any other cause.

@@ -171,7 +171,7 @@ func (r Run) fill(s Status, o output) Status {
 	s = explainGuards(addEgress(s, r.Frames), r.Plan, o)
 	limit, room := int(r.Plan.Shape.Limits.OutputBytes), budget(r.Execution)
 	filled := o.fill(s, limit, room)
-	if reserve := (len(o.files)+4)*urlBytes + 4*maxMessageBytes; lacksOutput(filled) && plan.EncodedSize(filled)+reserve > room {
+	if reserve := (len(filled.Files)+4)*urlBytes + notesBytes; lacksOutput(filled) && plan.EncodedSize(filled)+reserve > room {
 		return o.fill(s, limit, max(room-reserve, 0))
 	}
 	return filled

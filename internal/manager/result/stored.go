@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -14,8 +13,12 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// urlBytes is the most that a URL, or the word for its absence, adds to an encoded status.
-const urlBytes = 370
+const (
+	// urlBytes is the most that a URL, or the word for its absence, adds to an encoded status.
+	urlBytes = 370
+	// notesBytes is the most that notes add. The message stands in a condition too, and a byte takes up to 6 to encode.
+	notesBytes = 2 * 6 * maxMessageBytes
+)
 
 // Leftover is output that a final status describes, and does not hold whole.
 type Leftover struct {
@@ -45,7 +48,9 @@ func (r Run) Leftovers(s Status, end wire.End) (toStore []Leftover, refused map[
 	limits := ptr.Deref(r.Plan.Store, wire.Store{})
 	room, files := limits.MaxCallBytes, limits.MaxFiles
 	for _, l := range r.allLeftovers(s, end) {
-		isFile := !strings.HasPrefix(l.Name, "/")
+		// The name of a file is the runner's word, and that of its object is not.
+		isArchive := l.Object == permit.UnlistedFiles
+		isFile := !isArchive && l.Object != permit.Stdout && l.Object != permit.Stderr
 		refuse := func(reason v1alpha1.NotStored, format string, args ...any) {
 			refused[l.Object] = Outcome{NotStored: reason, Why: fmt.Sprintf(format, args...)}
 		}
@@ -54,9 +59,9 @@ func (r Run) Leftovers(s Status, end wire.End) (toStore []Leftover, refused map[
 			refuse(v1alpha1.NotStoredUnavailable, "it does not fit limits.output, and no store is installed")
 		case end.Cause == wire.OutOfDisk && l.Data == nil:
 			refuse(v1alpha1.NotStoredLost, "nothing large is collected from a Pod that is past limits.disk")
-		case l.Size > limits.MaxFileBytes && l.Name != wire.UnlistedFiles:
+		case l.Size > limits.MaxFileBytes && !isArchive:
 			refuse(v1alpha1.NotStoredTooLarge, "one file or stream may have %s", v1alpha1.SizeOf(limits.MaxFileBytes))
-		case !isSum(l.SHA256) && (isFile || l.Name == wire.UnlistedFiles):
+		case !isSum(l.SHA256) && (isFile || isArchive):
 			refuse(v1alpha1.NotStoredChanged, "a process changed the files while they were collected")
 		case !isSum(l.SHA256):
 			refuse(v1alpha1.NotStoredTooLarge, "this sandbox keeps its streams whole up to %s in all; write to a file", v1alpha1.SizeOf(streamRoom))
@@ -93,7 +98,11 @@ func (r Run) allLeftovers(s Status, end wire.End) (all []Leftover) {
 	addStream(s.StdoutTruncated, o.stdout, wire.WholeStdout, permit.Stdout, end.StdoutSHA256)
 	addStream(s.StderrTruncated, o.stderr, wire.WholeStderr, permit.Stderr, end.StderrSHA256)
 	if packed := end.Unlisted; packed != nil {
-		all = append(all, Leftover{Name: wire.UnlistedFiles, Object: permit.UnlistedFiles, Size: max(packed.Size, 1), SHA256: packed.SHA256})
+		l := Leftover{Name: wire.UnlistedFiles, Object: permit.UnlistedFiles, Size: packed.Size, SHA256: packed.SHA256}
+		if l.Size <= 0 {
+			l.Size, l.SHA256 = 1, "" // filesFrom adds sizes up, so this one must get no URL.
+		}
+		all = append(all, l)
 	}
 	lacking := map[string]bool{}
 	for _, f := range s.Files {
