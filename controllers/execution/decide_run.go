@@ -105,7 +105,8 @@ func jobOrders(s snapshot) link.JobWant {
 		return link.JobWant{Cancel: true}
 	case s.Network.Opening != "":
 		return stop(wire.Unsealed, s.Network.Opening)
-	case s.transfers.Undelivered.Cause != "":
+	case s.transfers.Undelivered.Cause != "" && s.Link.Connected && s.run().Delivery() == wire.DeliveryAwaited:
+		// The last file may have come though its answer did not, and the tool then runs.
 		return link.JobWant{Cancel: true, Why: s.transfers.Undelivered}
 	case s.needsDelivery() && s.job == nil:
 		return stop(wire.FileGone, "an execution in filesFrom was deleted or replaced")
