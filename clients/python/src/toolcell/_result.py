@@ -147,7 +147,7 @@ class Result(HasStatus):
             raise ToolcellError(f"{name!r} cannot be read: {error}") from error
 
     def save_file(self, name: str, path: LocalPath) -> None:
-        """Write an output file to a path or into a folder, with its executable bit. It gets its name once it is whole."""
+        """Write an output file to a path or into a folder, with its executable bit. It is named once it is whole."""
         _save.save_file(self._contents, name, path)
 
     def save_files(self, folder: LocalPath, *, below: str = ".") -> list[str]:

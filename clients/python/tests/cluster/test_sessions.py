@@ -30,6 +30,27 @@ def test_a_command_has_its_folder_variables_and_files(session):
     assert (result.stdout, result.file("out")) == ("/work/repo\nsession call\n", b"\xff")
 
 
+def test_large_files_and_a_folder_go_in_and_come_back(session, tmp_path):
+    data, folder = os.urandom(1 << 20).hex().encode(), tmp_path / "tree"
+    (folder / "empty").mkdir(parents=True)
+    (folder / "data").write_bytes(data)
+    (folder / "run").write_text("#!/bin/sh\ncd tree && rmdir empty && cat data ../more | tee both")
+    (folder / "run").chmod(0o755)
+    session.upload(folder)
+    result = session.exec(["tree/run"], files={"more": data}, outputs=["tree/both"])
+    assert result.file("tree/both") == result.whole_stdout() == data * 2
+
+    async def main():
+        async with AsyncClient() as client, client.reopen(session.name) as reopened:
+            await reopened.download("tree", tmp_path / "back")
+            copied = await reopened.exec(["cp", "path", "copy"], files={"path": folder / "data"}, outputs=["copy"])
+            return await copied.aio.file("copy")
+
+    assert asyncio.run(main()) == data
+    back = {path.name: (path.stat().st_size, os.access(path, os.X_OK)) for path in (tmp_path / "back").iterdir()}
+    assert back == {"both": (4 << 20, False), "data": (2 << 20, False), "run": ((folder / "run").stat().st_size, True)}
+
+
 def test_another_process_reopens_a_session_and_leaves_it_open(session):
     session.run("shared = 6")
     program = f"import toolcell\nwith toolcell.Client().reopen({session.name!r}) as s: s.run('shared *= 7')"
