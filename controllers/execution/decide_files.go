@@ -53,20 +53,30 @@ func (s snapshot) needsDelivery() bool {
 	return job.End == nil && job.Cancelled.IsZero() && !s.transfers.Delivering && s.run().Delivery() == wire.DeliveryAwaited
 }
 
+// surelyAwaitsFiles is false while the link may not have heard that the last file came, and that the tool runs.
+func (s snapshot) surelyAwaitsFiles() bool {
+	return s.Link.Connected && !s.Link.Job.Behind && s.run().Delivery() == wire.DeliveryAwaited
+}
+
 // finishOnceCollected stores the result of a job that has ended, after whatever its status cannot hold.
 func finishOnceCollected(s snapshot, end wire.End) action {
 	run := s.run()
-	status := run.Ended(end, s.Now)
-	leftovers, outcomes := run.Leftovers(status, end)
-	if len(leftovers) == 0 || s.transfers.Collected != nil {
-		maps.Copy(outcomes, s.transfers.Collected)
-		return finish{result.WithOutcomes(status, end, outcomes)}
+	var leftovers []result.Leftover
+	// A large status is costly to make, so none is made while the collection goes on.
+	if !s.transfers.Collecting || s.transfers.Collected != nil {
+		status := run.Ended(end, s.Now)
+		var outcomes map[string]result.Outcome
+		if leftovers, outcomes = run.Leftovers(status, end); len(leftovers) == 0 || s.transfers.Collected != nil {
+			maps.Copy(outcomes, s.transfers.Collected)
+			return finish{result.WithOutcomes(status, end, outcomes)}
+		}
 	}
 	// The collection bounds its own time, and wakes the execution when it is over.
 	waiting := keepWaiting(s, run, link.JobWant{}, time.Time{})
 	waiting.transfer = &transfer.Want{
-		Collect: leftovers, Limits: *s.Plan.Store,
-		Pod: s.status().Receipt.PodName, PodStopped: s.Pod == nil || s.Link.Restarted || sandboxpod.Stopped(s.Pod, s.Plan) != nil,
+		Collect: leftovers, Limits: *s.Plan.Store, Pod: s.status().Receipt.PodName,
+		// A cancellation that stopped the tool keeps its output. One that came later can only mean the collection.
+		LeavePod: s.Pod == nil || s.Link.Restarted || sandboxpod.Stopped(s.Pod, s.Plan) != nil || (s.cancelled() && end.Cause != wire.Cancelled),
 	}
 	if s.Pod == nil {
 		waiting.want = nil

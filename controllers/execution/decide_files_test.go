@@ -76,7 +76,7 @@ func summary(a action) string {
 			note(want.Uploads != nil, "await uploads")
 			note(want.Deliver != nil, "deliver to %s", want.Pod)
 			note(want.Collect != nil, "collect %d from %s", len(want.Collect), want.Pod)
-			note(want.PodStopped, "which has stopped")
+			note(want.LeavePod, "which has stopped")
 		}
 	default:
 		note(true, "%T", a)

@@ -20,8 +20,6 @@ const (
 	runnerOverdueGrace = 30 * time.Second
 	// logGrace is how long it then waits, for that read or for the runner, before it gives the call up.
 	logGrace = 15 * time.Second
-	// hashingTime is how long the output files of a tool with a disk may take to read.
-	hashingTime = 2 * time.Minute
 	// shortCall is how long a call on a warm Pod runs before the Pod is fitted to it. The kubelet's work on that
 	// would slow a shorter one down.
 	shortCall = 250 * time.Millisecond
@@ -83,7 +81,7 @@ func awaitResult(s snapshot) action {
 		again = start.Earliest(again, due)
 	}
 	waiting := keepWaiting(s, run, want, again)
-	if !want.Cancel && s.needsDelivery() {
+	if !want.Cancel && s.needsDelivery() && s.job != nil {
 		waiting.transfer = &transfer.Want{Deliver: s.job, Pod: s.Pod.Name}
 	}
 	return waiting
@@ -105,10 +103,9 @@ func jobOrders(s snapshot) link.JobWant {
 		return link.JobWant{Cancel: true}
 	case s.Network.Opening != "":
 		return stop(wire.Unsealed, s.Network.Opening)
-	case s.transfers.Undelivered.Cause != "" && s.Link.Connected && s.run().Delivery() == wire.DeliveryAwaited:
-		// The last file may have come though its answer did not, and the tool then runs.
+	case s.transfers.Undelivered.Cause != "" && s.surelyAwaitsFiles():
 		return link.JobWant{Cancel: true, Why: s.transfers.Undelivered}
-	case s.needsDelivery() && s.job == nil:
+	case s.needsDelivery() && s.job == nil && s.surelyAwaitsFiles():
 		return stop(wire.FileGone, "an execution in filesFrom was deleted or replaced")
 	case !s.runnerLacksJob():
 		return link.JobWant{}
@@ -166,7 +163,7 @@ func timeForFiles(s snapshot) (allowed time.Duration) {
 		allowed = time.Duration(s.Plan.Store.DeliveryMillis) * time.Millisecond
 	}
 	if s.Plan.Shape.Limits.DiskBytes > 0 {
-		allowed += hashingTime
+		allowed += plan.HashingTime
 	}
 	return allowed
 }

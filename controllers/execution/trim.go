@@ -16,6 +16,9 @@ const (
 	trimmedMark = "toolcell.dev/trimmed"
 )
 
+// blankUploads stand for the uploads of every trimmed execution, and are never modified.
+var blankUploads = slices.Repeat([]v1alpha1.InputFile{{Size: new(int64(0))}}, v1alpha1.MaxFiles)
+
 // Trim returns what the cache keeps of an execution, so that the manager's memory follows the calls that run, and
 // neither those that wait nor the results that are stored.
 func Trim(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
@@ -40,8 +43,8 @@ func Trim(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
 		TimeoutSeconds: call.TimeoutSeconds, StartTimeoutSeconds: call.StartTimeoutSeconds, QueueTimeoutSeconds: call.QueueTimeoutSeconds,
 	}
 	// Of its files, only the number of uploads does.
-	for range plan.CountUploads(call) {
-		kept.Spec.Call.Files = append(kept.Spec.Call.Files, v1alpha1.InputFile{Size: new(int64(0))})
+	if uploads := min(plan.CountUploads(call), len(blankUploads)); uploads > 0 {
+		kept.Spec.Call.Files = blankUploads[:uploads:uploads]
 	}
 	if sandbox := e.Spec.Sandbox; sandbox != nil && len(sandbox.Command) > 1 {
 		kept.Spec.Sandbox = new(*sandbox)

@@ -39,6 +39,7 @@ func (j *job) add(want JobWant) {
 func (j *job) view(podGone bool) JobView {
 	view := j.known
 	view.Frames, view.Taken = slices.Clip(view.Frames), j.lastSeq > 0
+	view.Behind = j.missesFrames()
 	view.Busy = view.Busy && !view.Taken
 	if podGone {
 		view.LogRead = j.want.ReadLog // The log went with the Pod.

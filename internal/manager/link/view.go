@@ -95,6 +95,8 @@ type JobView struct {
 	Busy bool
 	// Frames are the job's frames, each once and in no order. They must not be modified.
 	Frames []wire.Frame
+	// Behind says that frames are known to be missing, and are being looked for.
+	Behind bool
 	// End is set once the frames before it are here too, or are lost for good.
 	End *wire.End
 	// LogAsked is when ReadLog was first set. LogRead is the last occasion for which the log was read, or given up on.

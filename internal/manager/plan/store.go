@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
@@ -10,6 +11,22 @@ import (
 
 // uploadURLBytes is the most that an upload's URL adds to an encoded status.
 const uploadURLBytes = 520
+
+const (
+	// HashingTime is how long the output files of a tool with a disk may take to read.
+	HashingTime = 2 * time.Minute
+	// CollectionTime bounds a whole collection, however slowly it moves.
+	CollectionTime = 10 * time.Minute
+)
+
+// TimeForFiles is what a Pod's deadline leaves for a call's large files, whose delivery may take as long as its start.
+// What fits in memory moves within the deadline's usual slack.
+func (p *Plan) TimeForFiles(startTimeout time.Duration) time.Duration {
+	if p.Shape.Limits.DiskBytes == 0 || p.Session != nil {
+		return 0
+	}
+	return startTimeout + HashingTime + CollectionTime
+}
 
 // A fileLimit is one size of a policy's spec.files.
 type fileLimit struct {

@@ -13,7 +13,8 @@ import (
 // WarmPod is a Pod for a Tool's pool, under a new name. Its deadline counts idle time and can never be raised,
 // so it leaves room for a whole call or session after the longest wait.
 func (s Settings) WarmPod(tool *v1alpha1.Tool, p *plan.Plan) *corev1.Pod {
-	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+plan.StartTimeout(&v1alpha1.Call{})+max(p.Timeout(), p.MaxLifetime()))
+	start := plan.StartTimeout(&v1alpha1.Call{})
+	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+start+max(p.Timeout()+p.TimeForFiles(start), p.MaxLifetime()))
 	pod.Labels[ToolLabel] = string(tool.UID)
 	pod.Annotations[ToolKey], pod.Annotations[ShapeKey] = tool.Name, s.Hash(p.Shape)
 	pod.OwnerReferences = ownedBy(toolKind, tool)

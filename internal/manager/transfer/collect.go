@@ -6,16 +6,14 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"time"
+
+	"github.com/toolcell/toolcell/internal/manager/plan"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/result"
 	"github.com/toolcell/toolcell/internal/protocol/permit"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
-
-// collectionTimeout bounds a whole collection, however slowly it moves.
-const collectionTimeout = 10 * time.Minute
 
 // collection stores what a job's status cannot hold.
 type collection struct {
@@ -30,7 +28,7 @@ type collection struct {
 }
 
 func (e *execution) collect(pod string, leftovers []result.Leftover, quota int64) {
-	ctx, cancel := context.WithTimeout(e.ctx, collectionTimeout)
+	ctx, cancel := context.WithTimeout(e.ctx, plan.CollectionTime)
 	defer cancel()
 	c := collection{execution: e, ctx: ctx, runner: e.connect(ctx, pod), quota: quota}
 	defer c.runner.close()
@@ -76,9 +74,9 @@ func (c *collection) keep(leftover result.Leftover) result.Outcome {
 		case refusalCode(storeErr) == permit.Full:
 			return result.Outcome{NotStored: v1alpha1.NotStoredFull, Why: storeErr.Error()}
 		case c.ctx.Err() != nil:
-			return result.Outcome{NotStored: v1alpha1.NotStoredLost, Why: "the output was not collected within " + collectionTimeout.String()}
+			return result.Outcome{NotStored: v1alpha1.NotStoredLost, Why: "the output was not collected within " + plan.CollectionTime.String()}
 		case fromPod && c.runner.ctx.Err() != nil:
-			c.podLost = &result.Outcome{NotStored: v1alpha1.NotStoredLost, Why: "its Pod ended before it was collected"}
+			c.podLost = &result.Outcome{NotStored: v1alpha1.NotStoredLost, Why: "its Pod ended, or the call was cancelled, before it was collected"}
 		case podErr != nil && (errors.Is(podErr, errNothingThere) || c.runner.isHopeless(podErr)):
 			c.podLost = &result.Outcome{NotStored: v1alpha1.NotStoredLost, Why: "it could not be read from its Pod: " + podErr.Error()}
 		case storeErr != nil && c.store.isHopeless(storeErr):

@@ -112,7 +112,7 @@ func TestWhatCannotBeCollectedSaysWhyAndLeavesNothing(t *testing.T) {
 		"the store is down for good": {func(w *world) { w.store.refuse(errDown) }, reasons{"framed": unavailable, "one": unavailable, "two": unavailable}, errDown.Error()},
 		"the Pod stops midway": {func(w *world) {
 			w.pod.suffer(fault{after: len(large) * 3 / 2, stall: true})
-			time.AfterFunc(time.Second, func() { w.Follow(key, uid, transfer.Want{PodStopped: true}) })
+			time.AfterFunc(time.Second, func() { w.Follow(key, uid, transfer.Want{LeavePod: true}) })
 		}, reasons{"two": lost}, "its Pod ended"},
 	}, func(w *world, c hopeless) {
 		w.hold(serving(large))

@@ -22,11 +22,9 @@ func (e *execution) move(
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	source := &watchedSource{count: func(n int) { e.config.Meter.MovedBytes(direction, n) }}
-	source.reading.Store(true)
+	source.readingSince.Store(new(time.Now()))
 	source.stall = time.AfterFunc(stallTimeout, func() {
-		if source.reading.Load() {
-			source.failure.CompareAndSwap(nil, &errStalled)
-		}
+		source.noteIfStalled()
 		cancel(errStalled)
 	})
 	defer source.stall.Stop()
@@ -37,10 +35,11 @@ func (e *execution) move(
 	}
 	defer content.Close()
 	source.content, source.ctx = content, ctx
-	source.reading.Store(false)
+	source.readingSince.Store(nil)
 	if err = send(ctx, source); err == nil {
 		return nil, nil
 	}
+	source.noteIfStalled() // The sink may have given up on it first.
 	if failure := source.failure.Load(); failure != nil {
 		return *failure, nil
 	}
@@ -53,13 +52,20 @@ type watchedSource struct {
 	content io.Reader
 	count   func(int)
 	stall   *time.Timer
-	reading atomic.Bool
-	failure atomic.Pointer[error]
+	// readingSince is nil between two reads.
+	readingSince atomic.Pointer[time.Time]
+	failure      atomic.Pointer[error]
+}
+
+func (s *watchedSource) noteIfStalled() {
+	if since := s.readingSince.Load(); since != nil && time.Since(*since) > stallTimeout/2 {
+		s.failure.CompareAndSwap(nil, &errStalled)
+	}
 }
 
 func (s *watchedSource) Read(p []byte) (int, error) {
-	s.reading.Store(true)
-	defer s.reading.Store(false)
+	s.readingSince.Store(new(time.Now()))
+	defer s.readingSince.Store(nil)
 	n, err := s.content.Read(p)
 	if s.ctx.Err() != nil {
 		return n, err // The attempt is over, and whatever ended it is the cause.
@@ -73,12 +79,10 @@ func (s *watchedSource) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// pause waits before another attempt, for longer after more of them. It returns false, and early, if ctx ends.
-func pause(ctx context.Context, attempts int) bool {
+// pause waits before another attempt, for longer after more of them. It returns early if ctx ends.
+func pause(ctx context.Context, attempts int) {
 	select {
 	case <-time.After(min(50*time.Millisecond<<min(attempts, 6), 2*time.Second)):
-		return true
 	case <-ctx.Done():
-		return false
 	}
 }

@@ -37,9 +37,9 @@ type Want struct {
 	Limits wire.Store
 	// Uploads is an execution whose uploads are awaited.
 	Uploads *v1alpha1.ToolExecution
-	// Pod names the Pod that was committed to, and PodStopped says that nothing more can come from it.
-	Pod        string
-	PodStopped bool
+	// Pod names the Pod that was committed to, and LeavePod ends every transfer with it.
+	Pod      string
+	LeavePod bool
 	// Deliver is a job whose runner awaits its stored files.
 	Deliver *wire.Job
 	// Collect is what to store of a job that has ended.
@@ -78,8 +78,9 @@ type Transfers struct {
 	byUID map[types.UID]*execution
 	// stocked are the executions that may have something in the store.
 	stocked map[types.UID]bool
-	// heldLists counts, by namespace, the lists that the store is holding back.
-	heldLists map[string]int
+
+	// These count the uploads that are awaited, and the lists that the store is holding back for them.
+	awaited, heldLists countByNamespace
 }
 
 // execution is one execution's transfers. The lock of its Transfers guards view.
@@ -88,7 +89,7 @@ type execution struct {
 	key  types.NamespacedName
 	uid  types.UID
 	view View
-	// ctx ends when it is forgotten, and podCtx also when its Pod has stopped.
+	// ctx ends when it is forgotten, and podCtx also when its Pod is left.
 	ctx, podCtx     context.Context
 	forget, stopPod context.CancelFunc
 }
@@ -97,7 +98,7 @@ type execution struct {
 func New(ctx context.Context, config Config) *Transfers {
 	return &Transfers{
 		ctx: ctx, config: config, store: newStore(config.Access),
-		byUID: map[types.UID]*execution{}, stocked: map[types.UID]bool{}, heldLists: map[string]int{},
+		byUID: map[types.UID]*execution{}, stocked: map[types.UID]bool{},
 	}
 }
 
@@ -115,7 +116,7 @@ func (t *Transfers) Follow(key types.NamespacedName, uid types.UID, want Want) {
 		e.podCtx, e.stopPod = context.WithCancel(e.ctx)
 		t.byUID[uid], t.stocked[uid] = e, true
 	}
-	if want.PodStopped {
+	if want.LeavePod {
 		e.stopPod()
 	}
 	if want.Uploads != nil && !e.view.Uploads.Awaited {

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -13,6 +14,9 @@ import (
 
 // maxHeldLists is how many connections to the store one namespace's waiting executions take. The others ask now and then.
 const maxHeldLists = 32
+
+// maxAwaited is how many uploads one namespace may have awaited at once. Each takes about 1 KiB of the manager's memory.
+const maxAwaited = 10_000
 
 // upload is one file that a caller will PUT.
 type upload struct {
@@ -36,6 +40,14 @@ func (e *execution) uploadsOf(object *v1alpha1.ToolExecution, quota int64) (uplo
 
 // awaitUploads asks the store until it has them all, cannot take them, or has failed for too long.
 func (e *execution) awaitUploads(uploads []upload) {
+	defer e.awaited.add(e.key.Namespace, -len(uploads))
+	if e.awaited.add(e.key.Namespace, len(uploads)) > maxAwaited {
+		e.update(func(v *View) {
+			v.Uploads.Failure = plan.Fail(v1alpha1.ReasonStoreFull, "namespace %s would await more than %d uploads at once; "+
+				"retry once others have come, or pack the files as one archive", e.key.Namespace, maxAwaited)
+		})
+		return
+	}
 	list := e.permit(http.MethodGet, "")
 	for _, u := range uploads {
 		list.Size, list.Quota = list.Size+u.Size, u.Quota
@@ -94,8 +106,8 @@ func countArrived(uploads []upload, objects permit.Objects) (arrived int) {
 // listWhenComplete, if it may wait, returns when there are so many objects, or after a while.
 func (e *execution) listWhenComplete(list permit.Permit, count int, mayWait bool, into *permit.Objects) error {
 	if mayWait {
-		defer e.countHeldLists(-1)
-		if e.countHeldLists(1) <= maxHeldLists {
+		defer e.heldLists.add(e.key.Namespace, -1)
+		if e.heldLists.add(e.key.Namespace, 1) <= maxHeldLists {
 			list.Await = int64(count)
 		} else {
 			select {
@@ -107,12 +119,21 @@ func (e *execution) listWhenComplete(list permit.Permit, count int, mayWait bool
 	return e.store.list(e.ctx, list, into)
 }
 
-func (e *execution) countHeldLists(change int) int {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	held := e.heldLists[e.key.Namespace] + change
-	if e.heldLists[e.key.Namespace] = held; held == 0 {
-		delete(e.heldLists, e.key.Namespace)
+// countByNamespace forgets a namespace whose count is 0.
+type countByNamespace struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (c *countByNamespace) add(namespace string, change int) (sum int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.counts == nil {
+		c.counts = map[string]int{}
 	}
-	return held
+	sum = c.counts[namespace] + change
+	if c.counts[namespace] = sum; sum == 0 {
+		delete(c.counts, namespace)
+	}
+	return sum
 }

@@ -1,11 +1,15 @@
 package transfer_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -94,6 +98,27 @@ func TestUploadsThatTheStoreCannotTakeFail(t *testing.T) {
 		w.awaitUploads(withUploads(large))
 		if got := w.await(func(v transfer.View) bool { return v.Uploads.Failure != nil }).Uploads.Failure; got.Reason != c.reason || !strings.Contains(got.Message, c.says) {
 			w.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestANamespaceAwaitsOnlySoManyUploads(t *testing.T) {
+	inWorld(t, func(w *world) {
+		many := withUploads(make([]string, v1alpha1.MaxFiles)...)
+		for i := range 10 {
+			w.Follow(key, types.UID(fmt.Sprint("earlier-", i)), transfer.Want{Uploads: many})
+		}
+		synctest.Wait()
+		w.Follow(key, uid, transfer.Want{Uploads: withUploads("")})
+		failure := w.await(func(v transfer.View) bool { return v.Uploads.Failure != nil }).Uploads.Failure
+		if failure.Reason != v1alpha1.ReasonStoreFull || !strings.Contains(failure.Message, "10000 uploads") {
+			t.Errorf("got %+v", failure)
+		}
+		w.Finished(uid)
+		w.Finished("earlier-0")
+		synctest.Wait()
+		if uploads := w.awaitUploads(withUploads("")); uploads.Failure != nil {
+			t.Errorf("once there is room, got %+v", uploads.Failure)
 		}
 	})
 }

@@ -13,6 +13,8 @@ const (
 	glanceInterval = 50 * time.Millisecond
 	// measureInterval is how often it counts the files even so, since a neighbour may free what the tool takes.
 	measureInterval = 2 * time.Second
+	// settlingTime is how long a reservation may take to show on the disk.
+	settlingTime = 200 * time.Millisecond
 )
 
 // Watch knows how much a folder holds.
@@ -23,8 +25,9 @@ type Watch struct {
 	mu sync.Mutex
 	// used is the last measurement, and free what the file system had left just before it.
 	used, free int64
-	// promised is what Reserve has allowed since.
+	// promised is what Reserve has allowed, and a measurement before settled may not show yet.
 	promised int64
+	settled  time.Time
 	// Counting takes the tool's CPU, so after a slow count these lie further ahead.
 	mayMeasure, mustMeasure time.Time
 }
@@ -59,7 +62,9 @@ func (w *Watch) glance() (exceeded bool) {
 
 func (w *Watch) measure() {
 	began := time.Now()
-	w.free, w.promised = freeBytes(w.dir), 0
+	if w.free = freeBytes(w.dir); !began.Before(w.settled) {
+		w.promised = 0
+	}
 	w.used = usage(w.dir, w.limit)
 	took := time.Since(began)
 	w.mayMeasure, w.mustMeasure = time.Now().Add(2*took), time.Now().Add(max(measureInterval, 50*took))
@@ -79,12 +84,16 @@ func (w *Watch) Reserve(bytes int64) bool {
 	defer w.mu.Unlock()
 	fits := func() bool { return bytes >= 0 && bytes <= w.limit-w.used-w.promised }
 	if !fits() {
+		wait := time.Until(w.settled)
+		w.mu.Unlock()
+		time.Sleep(wait)
+		w.mu.Lock()
 		w.measure()
 	}
 	if !fits() {
 		return false
 	}
-	w.promised += bytes
+	w.promised, w.settled = w.promised+bytes, time.Now().Add(settlingTime)
 	return true
 }
 

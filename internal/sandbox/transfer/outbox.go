@@ -34,13 +34,12 @@ func (e *Exchange) Release(jobID string) {
 	}
 }
 
-// AwaitRelease returns once a job holds nothing. It releases the job itself if ctx ends, or no transfer comes in patience.
+// AwaitRelease returns once a job holds nothing, or ctx ends. It releases the job itself if no transfer comes in patience.
 func (e *Exchange) AwaitRelease(ctx context.Context, jobID string, patience time.Duration) {
 	box, found := e.held.Load(jobID)
 	if !found {
 		return
 	}
-	defer e.Release(jobID)
 	for wait := patience; wait > 0; wait = e.UntilQuietFor(patience) {
 		select {
 		case <-box.(*outbox).released:
@@ -50,6 +49,7 @@ func (e *Exchange) AwaitRelease(ctx context.Context, jobID string, patience time
 		case <-time.After(wait):
 		}
 	}
+	e.Release(jobID)
 }
 
 func (o *outbox) serveOutput(w http.ResponseWriter, r *http.Request) {
