@@ -23,7 +23,9 @@ func TestEverySnippetPrints42(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tidy := func() { shell(t, "kubectl delete --ignore-not-found tool/python tool/notebook tool/big-files tex/answer tex/hello") }
+	tidy := func() {
+		shell(t, "kubectl delete --ignore-not-found tool/python tool/notebook tool/big-files tex/answer tex/hello")
+	}
 	tidy()
 	defer tidy()
 

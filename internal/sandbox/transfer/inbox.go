@@ -114,10 +114,11 @@ func (c *checkedContent) Read(p []byte) (n int, err error) {
 		n, err = c.body.Read(p)
 	}
 	c.hash.Write(p[:n])
+	ended := err == io.EOF //nolint:errorlint // A broken connection may wrap it.
 	switch c.size += int64(n); {
-	case c.size > c.file.Size, err == io.EOF && (c.size < c.file.Size || hex.EncodeToString(c.hash.Sum(nil)) != c.file.SHA256):
+	case c.size > c.file.Size, ended && (c.size < c.file.Size || hex.EncodeToString(c.hash.Sum(nil)) != c.file.SHA256):
 		c.fault = errors.New("the content has another size or hash")
-	case err != io.EOF:
+	case !ended:
 		c.fault = err
 	}
 	if c.fault != nil {
