@@ -48,8 +48,9 @@ ENVTEST := $(CURDIR)/bin/envtest
 
 MODULE = $(shell go list -m)
 # cmd/manager is left out: its tests start no goroutine, and it alone needs the API server's libraries.
-RACE_PACKAGES := ./controllers/... ./internal/manager/...
-UNIT_PACKAGES = $$(go list ./... | grep -Ev '^$(MODULE)/(test|controllers|internal/manager)(/|$$)') ./test/api/...
+# So is internal/manager/result, which is pure, and which the detector makes ten times as slow.
+RACE_PACKAGES = $$(go list ./controllers/... ./internal/manager/... | grep -v '/result$$')
+UNIT_PACKAGES = $$(go list ./... | grep -Ev '^$(MODULE)/(test|controllers|internal/manager)(/|$$)') ./internal/manager/result ./test/api/...
 # The race detector needs a build of its own of every library, which is faster without inlining.
 RACE_FLAGS = -race -gcflags='all=-dwarf=false -l' -gcflags='std=-dwarf=false' -gcflags='$(MODULE)/...=-dwarf=false'
 # The isolation tests of roles, admission and the upkeep of NetworkPolicies, which are the same on any node.

@@ -5,6 +5,8 @@ import (
 	"image/png"
 	"testing"
 
+	"github.com/toolcell/toolcell/api/v1alpha1"
+
 	"github.com/toolcell/toolcell/test/harness"
 )
 
@@ -85,6 +87,7 @@ func TestFileThatDoesNotFitIsStillListed(t *testing.T) {
 func TestSmallFileIsNotLostToLargeOnes(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
+	ns.Policy(t, v1alpha1.ToolPolicySpec{Files: &v1alpha1.FileLimits{MaxFileSize: "1Ki"}}) // Storing the large ones would only take time.
 	for name, large := range map[string]string{
 		"sparse files that take long to hash": "truncate -s 64M a b",
 		"files that fill the list":            "for i in $(seq 139); do truncate -s 1M $i; done",

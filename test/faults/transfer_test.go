@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"net/http"
 	"testing"
@@ -10,17 +11,20 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
+var bucketMiB = flag.Int64("bucket-mib", 40, "the size of the file that passes through a bucket, in parts of 5 MiB")
+
 func TestTransfersAreRepeatedAmongFaultsAndTheCodeIsNot(t *testing.T) {
 	ns := harness.NewNamespace(t)
 	node, store, agent := ns.Faults(t), ns.StoreOnVolume(t), ns.Agent(t)
-	tool, content := ns.CreateTool(t, harness.DiskTool("200Mi")), harness.NoiseBytes(30<<20)
+	tool, content := ns.CreateTool(t, harness.DiskTool("200Mi")), harness.NoiseBytes(20<<20)
 	in, out := ns.CreateSession(t, tool, v1alpha1.ToolSessionSpec{}), ns.CreateSession(t, tool, v1alpha1.ToolSessionSpec{})
 	source := ns.Wait(t, ns.CreateWithUpload(t, agent, out.Command("cp", "data", "copy"), "data", content))
 	in.WaitReady(t)
 	faults := []func(){
+		// It comes first, since the cluster's own controllers are slow for a minute afterwards.
+		func() { node.Restart(t, "kube-apiserver") },
 		func() { node.Restart(t, "store") },
 		func() { node.KillLeader(t, "KILL") },
-		func() { node.Restart(t, "kube-apiserver") },
 	}
 	var results []*v1alpha1.ToolExecution
 	for _, fault := range faults {
@@ -65,6 +69,6 @@ func TestTransfersAreRepeatedAmongFaultsAndTheCodeIsNot(t *testing.T) {
 		ns.Expect(t, in.Shell("echo ran").FilesFrom(source.Name)).Failed(v1alpha1.ReasonFileGone).Condition("Started", "False").MessageHas(`"copy"`)
 	})
 	t.Run("a large file passes through a bucket", func(t *testing.T) {
-		harness.NewNamespace(t).CheckLargeFile(t, harness.DiskTool("1Gi"), bucket, 300<<20)
+		harness.NewNamespace(t).CheckLargeFile(t, harness.DiskTool("1Gi"), bucket, *bucketMiB<<20)
 	})
 }

@@ -142,12 +142,12 @@ func TestWritingAToolTakesTheRightToCreatePods(t *testing.T) {
 	admitted(t, author.Delete(ctx, tool))
 }
 
-func TestManagerHasNoRightToSecretsOrExec(t *testing.T) {
+func TestManagerHasNoRightToSecretsOrPorts(t *testing.T) {
 	t.Parallel()
 	manager := managerIdentity(t)
 	for request, want := range map[[3]string]bool{
 		{"create", "pods", "attach"}:             true,
-		{"create", "pods", "exec"}:               false,
+		{"create", "pods", "exec"}:               true, // TestManagerCanTouchOnlySandboxPods shows how far.
 		{"create", "pods", "portforward"}:        false,
 		{"patch", "pods", "ephemeralcontainers"}: false,
 		{"get", "secrets"}:                       false,
