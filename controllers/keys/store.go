@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,8 @@ type Store struct {
 	Namespace string
 
 	held atomic.Pointer[ed25519.PrivateKey]
+	// reconciling keeps Sign and the controller from both creating the key.
+	reconciling sync.Mutex
 }
 
 // service is nil if the store is not installed.
@@ -72,6 +75,8 @@ func (s *Store) Reconcile(ctx context.Context) (time.Time, error) {
 	if service == nil {
 		return time.Time{}, nil
 	}
+	s.reconciling.Lock()
+	defer s.reconciling.Unlock()
 	secret, err := find[corev1.Secret](ctx, s.Live, client.ObjectKey{Namespace: s.Namespace, Name: StoreSecretName})
 	if err == nil && secret == nil {
 		secret = &corev1.Secret{ObjectMeta: ownedBy(service, StoreSecretName), Immutable: new(true), Data: map[string][]byte{"key": newSeed()}}
