@@ -119,7 +119,7 @@ func TestDiskIsLimited(t *testing.T) {
 	scripts := []string{write + " >big; sleep 999", "exec 3>big; rm big; " + write + " >&3; sleep 999"}
 	tool := ns.CreateTool(t, harness.DiskTool("16Mi"))
 	oneShot := ns.Create(t, harness.Call(tool).Script(scripts[0]))
-	s := ns.OpenSession(t, tool, v1alpha1.KeepEverything)
+	s := ns.OpenSession(t, ns.CreateTool(t, harness.PythonTool().Sessions().Limits(v1alpha1.Limits{CPU: "2", Disk: "16Mi"})), v1alpha1.KeepEverything)
 
 	// The control has a volume of the same size, and only the kubelet to enforce it.
 	control := harness.BarePod(harness.BusyboxImage, "sh", "-ec", "cd /disk; fallocate -l 200M reserved; rm reserved; "+write+" >big; stat -c %s big; rm big")
@@ -129,15 +129,19 @@ func TestDiskIsLimited(t *testing.T) {
 		t.Errorf("the control printed %q", got)
 	}
 
-	reserve := s.Shell("for f in a b; do fallocate -l 10M $f 2>&1; done; fallocate -l 200M c 2>&1; du -sm; rm -f a b c")
-	refusals := "fallocate: fallocate 'b': No space left on device\nfallocate: fallocate 'c': No space left on device\n"
-	if got := ns.Run(t, reserve).Status.Stdout; harness.UnderGVisor() {
-		if strings.Count(got, "not supported") != 3 {
-			t.Errorf("fallocate gave %q", got)
-		}
-	} else if !strings.HasPrefix(got, refusals+"1") {
-		t.Errorf("fallocate gave %q", got)
+	// posix_fallocate, and so the command, would fall back on writing.
+	const reserve = `
+import ctypes, errno, os
+libc = ctypes.CDLL(None, use_errno=True)
+for name, mebibytes in ('a', 10), ('b', 10), ('c', 200):
+    failed = libc.fallocate(os.open(name, os.O_WRONLY | os.O_CREAT), 0, ctypes.c_long(0), ctypes.c_long(mebibytes << 20))
+    print(errno.errorcode[ctypes.get_errno()] if failed else 'done')
+for name in 'abc': os.remove(name)`
+	answers := "done\nENOSPC\nENOSPC\n"
+	if harness.UnderGVisor() {
+		answers = strings.Repeat("ENOTSUP\n", 3)
 	}
+	ns.Expect(t, s.Script(reserve)).Completed().Stdout(answers)
 	ns.Expect(t, s.Shell(scripts[1])).Failed(v1alpha1.ReasonOutOfDisk).MessageHas("limits.disk").Lost(false, true)
 	s.WaitEnded(t, v1alpha1.ReasonOutOfDisk, "16Mi")
 	harness.Expect(t, ns.Wait(t, oneShot)).Failed(v1alpha1.ReasonOutOfDisk).MessageHas("limits.disk").Condition("Started", "True")

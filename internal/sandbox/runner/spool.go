@@ -3,7 +3,6 @@ package runner
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"hash"
 	"io"
 	"os"
 	"sync/atomic"
@@ -50,7 +49,6 @@ type spool struct {
 	head    []byte
 	file    *os.File
 	size    int64
-	hash    hash.Hash
 	dropped bool
 }
 
@@ -70,7 +68,7 @@ func (s *spool) write(p []byte) {
 	}
 	if s.size += int64(len(p)); s.room.left.Add(-int64(len(p))) < 0 {
 		s.drop()
-	} else if _, err := io.MultiWriter(s.file, s.hash).Write(p); err != nil {
+	} else if _, err := s.file.Write(p); err != nil {
 		s.drop()
 	}
 }
@@ -81,7 +79,6 @@ func (s *spool) open() (opened bool) {
 	}
 	var err error
 	s.file, err = s.room.newFile()
-	s.hash = sha256.New()
 	return err == nil
 }
 
@@ -92,12 +89,16 @@ func (s *spool) drop() {
 	s.head, s.file, s.size, s.dropped = nil, nil, 0, true
 }
 
-// offer adds the stream to a job's outputs if it has been kept, and then returns its hash.
+// offer adds the stream to a job's outputs if it has been kept, and then returns its hash. It is hashed only now, so that
+// a flood which is dropped costs the tool no time for that.
 func (s *spool) offer(outputs map[string]transfer.Output, name string) (sum string) {
-	file, size := s.file, s.size
+	file, size, hash := s.file, s.size, sha256.New()
 	if file == nil {
 		return ""
 	}
+	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, size)); err != nil {
+		return ""
+	}
 	outputs[name] = transfer.Output{Size: size, Open: func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, size)), nil }}
-	return hex.EncodeToString(s.hash.Sum(nil))
+	return hex.EncodeToString(hash.Sum(nil))
 }
