@@ -8,10 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolcell/toolcell/controllers/sweep"
-	"github.com/toolcell/toolcell/internal/manager/transfer"
-	"github.com/toolcell/toolcell/internal/protocol/permit"
-
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -25,6 +21,7 @@ import (
 	"github.com/toolcell/toolcell/controllers/keys"
 	"github.com/toolcell/toolcell/controllers/networkpolicy"
 	"github.com/toolcell/toolcell/controllers/session"
+	"github.com/toolcell/toolcell/controllers/sweep"
 	"github.com/toolcell/toolcell/controllers/tool"
 	"github.com/toolcell/toolcell/internal/manager/binding"
 	"github.com/toolcell/toolcell/internal/manager/link"
@@ -34,6 +31,8 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/rules"
 	"github.com/toolcell/toolcell/internal/manager/start"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
+	"github.com/toolcell/toolcell/internal/protocol/permit"
 )
 
 // backlogWorkers is how many executions deep in a queue are reconciled at once. Each costs a status write at most, and

@@ -10,8 +10,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/manager/transfer"
-
 	"github.com/go-logr/logr"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	_ "golang.org/x/crypto/x509roots/fallback" // The image has no CA roots, and a collector of traces may speak TLS.
@@ -29,6 +27,7 @@ import (
 	"github.com/toolcell/toolcell/controllers"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
 )
 
 func main() {

@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/toolcell/toolcell/internal/sandbox/transfer"
-
 	"github.com/toolcell/toolcell/internal/protocol/probes"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/sandbox/probe"
 	"github.com/toolcell/toolcell/internal/sandbox/runner"
 	"github.com/toolcell/toolcell/internal/sandbox/setup"
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
 )
 
 func main() {

@@ -3,12 +3,11 @@ package execution
 import (
 	"time"
 
-	"github.com/toolcell/toolcell/internal/manager/transfer"
-
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/queue"
 	"github.com/toolcell/toolcell/internal/manager/start"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
 )
 
 // An action is the one thing to do next for an execution. They are listed in the order in which a call meets them.

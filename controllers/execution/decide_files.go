@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/toolcell/toolcell/internal/manager/link"
-
 	"github.com/toolcell/toolcell/internal/manager/plan"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/internal/manager/result"

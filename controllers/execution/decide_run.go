@@ -3,8 +3,6 @@ package execution
 import (
 	"time"
 
-	"github.com/toolcell/toolcell/internal/manager/transfer"
-
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/plan"
@@ -12,6 +10,7 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/queue"
 	"github.com/toolcell/toolcell/internal/manager/result"
 	"github.com/toolcell/toolcell/internal/manager/start"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 

@@ -4,12 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/manager/transfer"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/internal/manager/start"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
 	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 

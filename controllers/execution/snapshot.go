@@ -3,13 +3,12 @@ package execution
 import (
 	"time"
 
-	"github.com/toolcell/toolcell/internal/manager/transfer"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/result"
 	"github.com/toolcell/toolcell/internal/manager/start"
+	"github.com/toolcell/toolcell/internal/manager/transfer"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 

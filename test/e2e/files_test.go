@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
-
 	"github.com/toolcell/toolcell/test/harness"
 )
 

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolcell/toolcell/internal/protocol/wire"
-
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/test/harness"
 )
 

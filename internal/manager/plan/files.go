@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolcell/toolcell/internal/protocol/permit"
-
 	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/protocol/permit"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 

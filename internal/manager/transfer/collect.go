@@ -7,9 +7,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/toolcell/toolcell/internal/manager/plan"
-
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/manager/plan"
 	"github.com/toolcell/toolcell/internal/manager/result"
 	"github.com/toolcell/toolcell/internal/protocol/permit"
 	"github.com/toolcell/toolcell/internal/protocol/wire"

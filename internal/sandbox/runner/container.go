@@ -7,10 +7,9 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/toolcell/toolcell/internal/sandbox/transfer"
-
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/sandbox/setup"
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
 )
 
 // container is the real Sandbox: the one that this process is PID 1 of.

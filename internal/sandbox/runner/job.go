@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/sandbox/disk"
 	"github.com/toolcell/toolcell/internal/sandbox/transfer"
-
-	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // preparedJob has its files in place, its network sealed and its environment made.

@@ -9,11 +9,10 @@ import (
 	"os/exec"
 	"runtime"
 
-	"github.com/toolcell/toolcell/internal/sandbox/disk"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/disk"
 	"github.com/toolcell/toolcell/internal/sandbox/kernel"
 )
 

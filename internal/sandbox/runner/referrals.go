@@ -4,9 +4,9 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/toolcell/toolcell/internal/sandbox/disk"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/toolcell/toolcell/internal/sandbox/disk"
 )
 
 // A filter sees only the arguments of a call, and can only allow or refuse it. Where that is too coarse for ordinary

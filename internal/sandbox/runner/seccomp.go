@@ -6,10 +6,10 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/toolcell/toolcell/internal/sandbox/setup"
-
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 // A rule decides one system call. The first of its cases that matches gives the verdict; with none, otherwise does.

@@ -7,9 +7,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/sandbox/transfer"
-
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
 )
 
 // linger is how long the runner waits for its end frame to be acknowledged. An attach that is slow loses what

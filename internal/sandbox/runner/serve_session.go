@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/sandbox/transfer"
-
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/transfer"
 )
 
 // Session is a sandbox that has been opened for many calls.

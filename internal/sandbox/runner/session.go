@@ -6,12 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/sandbox/setup"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/internal/sandbox/reset"
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 // session is the container once it serves a session. Its calls run in session_call.go.

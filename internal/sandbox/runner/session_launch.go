@@ -10,11 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/sandbox/setup"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 // In a session, the tool's processes are alive when a launcher starts. They have its UID, and it has no guards yet, so

@@ -9,11 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolcell/toolcell/internal/sandbox/setup"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/toolcell/toolcell/internal/protocol/wire"
+	"github.com/toolcell/toolcell/internal/sandbox/setup"
 )
 
 // counters only grow over the container's life, so a job's share is what they gain while it runs.
