@@ -107,7 +107,7 @@ func TestADeliveryThatCannotSucceedSaysWhy(t *testing.T) {
 		"the store is down for good": {func(w *world, _ *wire.Job) { w.store.refuse(errDown) }, 0, wire.NoStore, errDown.Error()},
 		"the Pod is gone":            {func(w *world, _ *wire.Job) { w.pod.refuse(errNoSuchPod) }, 0, wire.NotDelivered, "not found"},
 		"the content has another hash": {func(w *world, _ *wire.Job) { w.put(uid, "in-1", large[1:]+"x") },
-			0, wire.NotDelivered, "another size or hash"},
+			0, wire.NotDelivered, "the content's sha256 is"},
 		"the content is shorter": {func(w *world, _ *wire.Job) { w.put(uid, "in-1", "short") }, 0, wire.NotDelivered, ""},
 	}, func(w *world, c hopeless) {
 		job := w.stockedJob()

@@ -61,7 +61,7 @@ func TestAJobStartsOnlyOnceItsStoredFilesAreWhole(t *testing.T) {
 	}
 	whole := put(jobID, 2, large)
 	c.expect(whole[:len(whole)/2], "400 unexpected EOF")
-	c.expect(put(jobID, 2, large[1:]+"x"), "400 the content has another size or hash")
+	c.expect(put(jobID, 2, large[1:]+"x"), "400 the content's sha256 is")
 	c.checkFolderHolds("a", "empty")
 
 	c.exchange(whole)

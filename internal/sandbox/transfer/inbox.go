@@ -2,17 +2,15 @@ package transfer
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"net/http"
 	"strconv"
 	"sync/atomic"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/protocol/declared"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
@@ -31,6 +29,16 @@ type delivery struct {
 	// deadlines are those of its connection.
 	deadlines *http.ResponseController
 	answer    chan error
+}
+
+func (d delivery) contentOf(ctx context.Context, file wire.File) *declared.Content {
+	return declared.NewContent(file.Size, file.SHA256, func(buffer []byte) (int, error) {
+		_ = d.deadlines.SetReadDeadline(time.Now().Add(stallTimeout)) // The read tells if the connection is gone.
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		return d.body.Read(buffer)
+	})
 }
 
 // Expect opens a job's inbox.
@@ -59,14 +67,14 @@ func (in *Inbox) Receive(ctx context.Context, index int, file wire.File, place f
 				d.answer <- fmt.Errorf("the runner awaits file %d", index)
 				continue
 			}
-			content := &checkedContent{ctx: ctx, delivery: d, file: file, hash: sha256.New()}
+			content := d.contentOf(ctx, file)
 			stop := context.AfterFunc(ctx, func() { _ = d.deadlines.SetReadDeadline(time.Now()) })
 			err := place(content)
 			stop()
 			if err == nil {
 				in.next.Add(1)
 			}
-			if d.answer <- err; content.fault == nil {
+			if d.answer <- err; content.Failure() == nil {
 				return err
 			}
 		}
@@ -92,37 +100,4 @@ func (in *Inbox) serveInput(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.WriteHeader(http.StatusNoContent)
-}
-
-// checkedContent ends with io.EOF only if it was exactly the file's.
-type checkedContent struct {
-	ctx context.Context
-	delivery
-	file wire.File
-	hash hash.Hash
-	size int64
-	// fault is what went wrong with the delivery, as opposed to the file.
-	fault error
-}
-
-func (c *checkedContent) Read(p []byte) (n int, err error) {
-	if c.fault != nil {
-		return 0, c.fault
-	}
-	_ = c.deadlines.SetReadDeadline(time.Now().Add(stallTimeout)) // The read tells if the connection is gone.
-	if err = c.ctx.Err(); err == nil {
-		n, err = c.body.Read(p)
-	}
-	c.hash.Write(p[:n])
-	ended := err == io.EOF //nolint:errorlint // A broken connection may wrap it.
-	switch c.size += int64(n); {
-	case c.size > c.file.Size, ended && (c.size < c.file.Size || hex.EncodeToString(c.hash.Sum(nil)) != c.file.SHA256):
-		c.fault = errors.New("the content has another size or hash")
-	case !ended:
-		c.fault = err
-	}
-	if c.fault != nil {
-		return 0, c.fault
-	}
-	return n, err
 }
