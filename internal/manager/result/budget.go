@@ -32,7 +32,7 @@ type output struct {
 	answer bool
 }
 
-func gather(frames []wire.Frame, end wire.End) output {
+func gather(frames []wire.Frame, end wire.End, maxFiles int) output {
 	o := output{
 		stdout:       assemble(frames, wire.Stdout, end.StdoutBytes),
 		stderr:       assemble(frames, wire.Stderr, end.StderrBytes),
@@ -42,14 +42,14 @@ func gather(frames []wire.Frame, end wire.End) output {
 	for _, f := range frames {
 		switch {
 		case f.File == nil:
-		case len(o.files) == wire.MaxFiles || len(f.File.Name) > 255 || len(f.File.SHA256) != 64:
+		case len(o.files) == maxFiles || len(f.File.Name) > 255 || len(f.File.SHA256) != 64:
 			o.filesOmitted++
 		default:
 			o.files = append(o.files, *f.File)
 		}
 	}
 	// A frame that the manager did not hear is lost once the container log is.
-	if sent := min(end.FilesSent, wire.MaxFiles); sent > len(o.files) {
+	if sent := min(end.FilesSent, maxFiles); sent > len(o.files) {
 		o.filesOmitted += int64(sent - len(o.files))
 	}
 	slices.SortFunc(o.files, func(a, b wire.File) int { return strings.Compare(a.Name, b.Name) })

@@ -2,7 +2,6 @@ package result
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -62,6 +61,5 @@ func (r Run) activity() string {
 
 // OutOfDisk describes a tool that wrote too much to /work.
 func OutOfDisk(p *plan.Plan) *plan.Failure {
-	return &plan.Failure{Reason: v1alpha1.ReasonOutOfDisk, Message: fmt.Sprintf(
-		"/work came to hold more than its %s; write less, or raise limits.disk", p.Shape.SpelledLimits().Disk)}
+	return plan.Fail(v1alpha1.ReasonOutOfDisk, "/work came to hold more than its %s; write less, or raise limits.disk", p.Shape.SpelledLimits().Disk)
 }

@@ -152,7 +152,11 @@ func (r Run) output(end wire.End) output {
 
 // streamsAndFiles also draws on the live output in status, which is all that a new leader has of a Pod that is gone.
 func (r Run) streamsAndFiles(end wire.End) output {
-	o := gather(r.Frames, end)
+	maxFiles := wire.MaxFiles
+	if r.Plan.Store == nil {
+		maxFiles = wire.MaxFilesWithoutStore
+	}
+	o := gather(r.Frames, end, maxFiles)
 	for s, stored := range map[*stream][]byte{&o.stdout: r.Execution.Status.ExactStdout(), &o.stderr: r.Execution.Status.ExactStderr()} {
 		if len(stored) > len(s.head) {
 			s.head, s.total = stored, max(s.total, int64(len(stored)))

@@ -87,13 +87,14 @@ func lacksOutput(s Status) bool {
 func (r Run) allLeftovers(s Status, end wire.End) (all []Leftover) {
 	o := r.streamsAndFiles(end)
 	addStream := func(truncated *bool, known stream, name, object, heldSum string) {
+		if !ptr.Deref(truncated, false) || r.Plan.Store == nil {
+			return
+		}
 		l := Leftover{Name: name, Object: object, Size: known.total, SHA256: heldSum}
 		if int64(len(known.head)) == known.total {
 			l.Data, l.SHA256 = known.head, wire.Sum(known.head)
 		}
-		if ptr.Deref(truncated, false) && r.Plan.Store != nil {
-			all = append(all, l)
-		}
+		all = append(all, l)
 	}
 	addStream(s.StdoutTruncated, o.stdout, wire.WholeStdout, permit.Stdout, end.StdoutSHA256)
 	addStream(s.StderrTruncated, o.stderr, wire.WholeStderr, permit.Stderr, end.StderrSHA256)

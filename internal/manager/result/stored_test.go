@@ -176,3 +176,12 @@ func TestAllThatARunnerListsIsListedBesideTheLargestOutput(t *testing.T) {
 		t.Errorf("%d files are omitted", s.FilesOmitted)
 	}
 }
+
+func TestOnlyAJobWithAStoreListsMoreThanAHundredFiles(t *testing.T) {
+	for want, run := range map[int]result.Run{100: committed(1000, 0), 150: withStore(committed(1000, 0))} {
+		run.Frames = files(150, "f", nil)
+		if s := run.Ended(wire.End{Started: true, FilesSent: 150}, now); len(s.Files) != want || s.FilesOmitted != int64(150-want) {
+			t.Errorf("%d files are listed and %d omitted, want %d listed", len(s.Files), s.FilesOmitted, want)
+		}
+	}
+}
