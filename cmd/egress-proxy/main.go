@@ -75,11 +75,7 @@ func run(log *slog.Logger) error {
 
 	status := http.NewServeMux()
 	status.Handle("/metrics", promhttp.Handler())
-	status.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if len(keys()) == 0 {
-			http.Error(w, "the manager has published no keys", http.StatusServiceUnavailable)
-		}
-	})
+	status.Handle("/readyz", grant.ReadyWithKeys(keys))
 	failed := make(chan error, 2)
 	serve := func(port uint, handler http.Handler) *http.Server {
 		server := &http.Server{Addr: fmt.Sprint(":", port), Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 128 << 10}

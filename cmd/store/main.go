@@ -67,11 +67,7 @@ func run(ctx context.Context, o options, log *slog.Logger) error {
 
 	status := http.NewServeMux()
 	status.Handle("/metrics", promhttp.Handler())
-	status.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if len(keys()) == 0 {
-			http.Error(w, "the manager has published no keys", http.StatusServiceUnavailable)
-		}
-	})
+	status.Handle("/readyz", grant.ReadyWithKeys(keys))
 	failed := make(chan error, 2)
 	server := serve(o.address, handler, o.connections, failed)
 	serve(o.metricsAddress, status, o.connections, failed)

@@ -59,19 +59,22 @@ func (s snapshot) surelyAwaitsFiles() bool {
 
 // finishOnceCollected stores the result of a job that has ended, after whatever its status cannot hold.
 func finishOnceCollected(s snapshot, end wire.End) action {
-	run := s.run()
-	var leftovers []result.Leftover
-	// A large status is costly to make, so none is made while the collection goes on.
-	if !s.transfers.Collecting || s.transfers.Collected != nil {
-		status := run.Ended(end, s.Now)
-		var outcomes map[string]result.Outcome
-		if leftovers, outcomes = run.Leftovers(status, end); len(leftovers) == 0 || s.transfers.Collected != nil {
-			maps.Copy(outcomes, s.transfers.Collected)
-			return finish{result.WithOutcomes(status, end, outcomes)}
-		}
+	collected := s.transfers.Collected
+	if s.transfers.Collecting && collected == nil {
+		return awaitCollection(s, end, nil) // A large status is costly to make, so none is made meanwhile.
 	}
-	// The collection bounds its own time, and wakes the execution when it is over.
-	waiting := keepWaiting(s, run, link.JobWant{}, time.Time{})
+	status := s.run().Ended(end, s.Now)
+	leftovers, outcomes := s.run().Leftovers(status, end)
+	if len(leftovers) > 0 && collected == nil {
+		return awaitCollection(s, end, leftovers)
+	}
+	maps.Copy(outcomes, collected)
+	return finish{result.WithOutcomes(status, end, outcomes)}
+}
+
+// awaitCollection starts one if there are leftovers. It bounds its own time, and wakes the execution when it is over.
+func awaitCollection(s snapshot, end wire.End, leftovers []result.Leftover) action {
+	waiting := keepWaiting(s, s.run(), link.JobWant{}, time.Time{})
 	waiting.transfer = &transfer.Want{
 		Collect: leftovers, Limits: *s.Plan.Store, Pod: s.status().Receipt.PodName,
 		// A cancellation that stopped the tool keeps its output. One that came later can only mean the collection.

@@ -143,7 +143,7 @@ func overdueTimes(s snapshot) (readLogAt, giveUpAt time.Time) {
 	job, due := s.Link.Job, s.Now
 	if !s.Link.Opened.IsZero() {
 		due = latest(s.Link.Opened, s.status().StartTime.Add(s.Plan.Timeout()), job.Offered.Add(s.Plan.Timeout()))
-		due = due.Add(timeForFiles(s))
+		due = due.Add(runnerTimeForFiles(s))
 	}
 	if s.cancelled() {
 		due = start.Earliest(due, job.Cancelled, s.Now)
@@ -156,8 +156,8 @@ func overdueTimes(s snapshot) (readLogAt, giveUpAt time.Time) {
 	return readLogAt, latest(readLogAt, logAsked).Add(logGrace)
 }
 
-// timeForFiles is what a runner may spend on large files, besides the tool's own time.
-func timeForFiles(s snapshot) (allowed time.Duration) {
+// runnerTimeForFiles is what a runner may spend on large files, besides the tool's own time.
+func runnerTimeForFiles(s snapshot) (allowed time.Duration) {
 	if s.run().Delivery() != "" && s.Plan.Store != nil {
 		allowed = time.Duration(s.Plan.Store.DeliveryMillis) * time.Millisecond
 	}

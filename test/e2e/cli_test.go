@@ -18,16 +18,10 @@ import (
 // pluginUser runs kubectl toolcell with one identity.
 type pluginUser struct{ *harness.Identity }
 
-func (u pluginUser) command(t *testing.T, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), "kubectl", append([]string{"toolcell"}, args...)...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.Kubeconfig)
-	return cmd
-}
-
 func (u pluginUser) run(t *testing.T, wantCode int, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errOut strings.Builder
-	cmd := u.command(t, args...)
+	cmd := u.PluginCommand(t, args...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantCode {
 		t.Fatalf("%q: %v, want exit code %d\n%s%s", args, err, wantCode, &out, &errOut)
@@ -38,7 +32,7 @@ func (u pluginUser) run(t *testing.T, wantCode int, args ...string) (stdout, std
 // start returns a plugin that has printed its first line, and the pipe that it prints to.
 func (u pluginUser) start(t *testing.T, args ...string) (*exec.Cmd, io.Closer) {
 	t.Helper()
-	cmd := u.command(t, args...)
+	cmd := u.PluginCommand(t, args...)
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
@@ -98,7 +92,7 @@ func TestPlugin(t *testing.T) {
 	})
 	t.Run("a line appears while the tool runs, and Ctrl-C cancels", func(t *testing.T) {
 		t.Parallel()
-		cmd := agent.command(t, "run", "python", "--name=slow", "-c", "import time; print('early'); time.sleep(50)")
+		cmd := agent.PluginCommand(t, "run", "python", "--name=slow", "-c", "import time; print('early'); time.sleep(50)")
 		stdout, err := cmd.StdoutPipe()
 		if err == nil {
 			err = cmd.Start()

@@ -133,14 +133,14 @@ func TestFrontsPluginSession(t *testing.T) {
 
 	// The cell goes on only once a status has held the end of its burst, beyond a gap.
 	var stdout strings.Builder
-	piped := agent.command(t, "run", "--session=chat", "--name=burst", "-c", "print('a' * 100000 + 'z', flush=True)\n"+harness.PythonHold+"print('b')")
+	piped := agent.PluginCommand(t, "run", "--session=chat", "--name=burst", "-c", "print('a' * 100000 + 'z', flush=True)\n"+harness.PythonHold+"print('b')")
 	piped.Stdout, piped.Stderr = &stdout, t.Output()
 	must(t, piped.Start())
 	harness.Eventually(t, func() error {
-		if recent, err := agent.command(t, "logs", "burst").Output(); err != nil || !strings.HasSuffix(string(recent), "az\n") {
+		if recent, err := agent.PluginCommand(t, "logs", "burst").Output(); err != nil || !strings.HasSuffix(string(recent), "az\n") {
 			return errors.Join(errors.New("logs does not show the most recent output"), err)
 		}
-		return agent.command(t, "run", "--session=chat", "--command", "--", "python3", "-c", "import os; os.remove('/tmp/held')").Run()
+		return agent.PluginCommand(t, "run", "--session=chat", "--command", "--", "python3", "-c", "import os; os.remove('/tmp/held')").Run()
 	})
 	if err := piped.Wait(); err != nil || stdout.String() != strings.Repeat("a", 100000)+"z\nb\n" {
 		t.Errorf("a pipe got %d bytes (%v), want all that the result keeps", stdout.Len(), err)

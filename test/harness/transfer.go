@@ -118,12 +118,19 @@ func (id *Identity) Expect(t testing.TB, method, path string, content []byte, co
 	return body
 }
 
+// PluginCommand is kubectl toolcell with this identity.
+func (id *Identity) PluginCommand(t testing.TB, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), "kubectl", append([]string{"toolcell"}, args...)...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+id.Kubeconfig)
+	return cmd
+}
+
 // Plugin runs kubectl toolcell, which must succeed, and returns its stdout.
 func (id *Identity) Plugin(t testing.TB, args ...string) string {
 	t.Helper()
 	var stderr strings.Builder
-	cmd := exec.CommandContext(t.Context(), "kubectl", append([]string{"toolcell"}, args...)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+id.Kubeconfig), &stderr
+	cmd := id.PluginCommand(t, args...)
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("kubectl toolcell %q: %v\n%s%s", args, err, stdout, &stderr)

@@ -19,9 +19,9 @@ const (
 	CollectionTime = 10 * time.Minute
 )
 
-// TimeForFiles is what a Pod's deadline leaves for a call's large files, whose delivery may take as long as its start.
+// PodTimeForFiles is what a Pod's deadline leaves for a call's large files, whose delivery may take as long as its start.
 // What fits in memory moves within the deadline's usual slack.
-func (p *Plan) TimeForFiles(startTimeout time.Duration) time.Duration {
+func (p *Plan) PodTimeForFiles(startTimeout time.Duration) time.Duration {
 	if p.Shape.Limits.DiskBytes == 0 || p.Session != nil {
 		return 0
 	}

@@ -80,5 +80,5 @@ func Timeouts(holder Holder) (queue, start time.Duration) {
 // timeNeeded is the longest that a holder can have its Pod.
 func timeNeeded(holder Holder, p *plan.Plan) time.Duration {
 	_, start := Timeouts(holder)
-	return start + p.HoldTime() + p.TimeForFiles(start)
+	return start + p.HoldTime() + p.PodTimeForFiles(start)
 }

@@ -14,7 +14,7 @@ import (
 // so it leaves room for a whole call or session after the longest wait.
 func (s Settings) WarmPod(tool *v1alpha1.Tool, p *plan.Plan) *corev1.Pod {
 	start := plan.StartTimeout(&v1alpha1.Call{})
-	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+start+max(p.Timeout()+p.TimeForFiles(start), p.MaxLifetime()))
+	pod := s.pod(tool.Namespace, name(tool.Name, uuid.NewUUID()), p.Shape, s.WarmLifetime+start+max(p.Timeout()+p.PodTimeForFiles(start), p.MaxLifetime()))
 	pod.Labels[ToolLabel] = string(tool.UID)
 	pod.Annotations[ToolKey], pod.Annotations[ShapeKey] = tool.Name, s.Hash(p.Shape)
 	pod.OwnerReferences = ownedBy(toolKind, tool)

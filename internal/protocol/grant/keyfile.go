@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -21,5 +22,14 @@ func KeyFile(path string) func() Keys {
 			read = time.Now()
 		}
 		return keys
+	}
+}
+
+// ReadyWithKeys is the readiness probe of a server that obeys only what the manager has signed.
+func ReadyWithKeys(keys func() Keys) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if len(keys()) == 0 {
+			http.Error(w, "the manager has published no keys", http.StatusServiceUnavailable)
+		}
 	}
 }

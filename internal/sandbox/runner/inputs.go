@@ -145,16 +145,21 @@ func (a *arrival) placeFolder(f wire.File, content io.Reader, partial string) er
 		return err
 	}
 	a.room -= size
+	if f.Name != "." {
+		return a.moveInto(partial, f.Name)
+	}
+	// Files at the top would be taken for outputs, unless they are noted as inputs.
 	top, err := fs.ReadDir(folder.FS(), ".")
-	if err == nil {
-		err = a.moveInto(partial, f.Name)
+	if err != nil {
+		return err
 	}
-	if err == nil && f.Name == "." {
-		for _, entry := range top {
-			a.inputs[entry.Name()] = input{version: a.versionOf(entry.Name())}
-		}
+	if err := a.moveInto(partial, "."); err != nil {
+		return err
 	}
-	return err
+	for _, entry := range top {
+		a.inputs[entry.Name()] = input{version: a.versionOf(entry.Name())}
+	}
+	return nil
 }
 
 // moveInto merges a folder with one that is there, and replaces anything else. It opens nothing but folders, since a session
