@@ -22,24 +22,21 @@ type count struct {
 	seen          map[uint64]bool
 }
 
-// usage is what a folder holds, with the deleted files that the tool's processes keep open on its file system. It stops
-// counting past enough.
+// usage is what a folder holds, with the files deleted from it that the tool's processes keep open. It stops counting
+// past enough.
 func usage(dir string, enough int64) int64 {
 	c := count{enough: enough, seen: map[uint64]bool{}}
-	var top unix.Stat_t
-	if unix.Stat(dir, &top) == nil {
-		c.addFolder(unix.AT_FDCWD, dir, 0)
-		c.addDeletedFiles(top.Dev)
-	}
+	c.addDeletedFiles(dir) // First, so that the walk knows one that still has another name.
+	c.addFolder(unix.AT_FDCWD, dir, 0)
 	return c.bytes
 }
 
-func (c *count) add(stat *unix.Stat_t) {
+// add remembers only the files that may come again, since there can be millions of the others.
+func (c *count) add(stat *unix.Stat_t, mayComeAgain bool) {
 	blocks := stat.Blocks
-	if stat.Nlink != 1 && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-		if c.seen[stat.Ino] {
-			blocks = 0
-		}
+	if c.seen[stat.Ino] {
+		blocks = 0
+	} else if mayComeAgain && stat.Mode&unix.S_IFMT == unix.S_IFREG {
 		c.seen[stat.Ino] = true
 	}
 	c.bytes += max(blocks*512, leastEntryBytes)
@@ -61,7 +58,7 @@ func (c *count) addFolder(parent int, name string, depth int) {
 			if unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 				continue
 			}
-			if c.add(&stat); stat.Mode&unix.S_IFMT == unix.S_IFDIR && depth < maxDepth {
+			if c.add(&stat, stat.Nlink != 1); stat.Mode&unix.S_IFMT == unix.S_IFDIR && depth < maxDepth {
 				c.addFolder(fd, name, depth+1)
 			}
 		}
@@ -69,13 +66,28 @@ func (c *count) addFolder(parent int, name string, depth int) {
 }
 
 // addDeletedFiles leaves out this process's own, which have a limit of their own.
-func (c *count) addDeletedFiles(device uint64) {
+func (c *count) addDeletedFiles(dir string) {
+	var top unix.Stat_t
+	if unix.Stat(dir, &top) != nil {
+		return
+	}
+	dir, _ = filepath.Abs(dir)                           // The folder is there.
+	dir, _ = filepath.EvalSymlinks(dir)                  // If this fails, dir is empty, and the whole file system counts.
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*") // The pattern is good.
 	own := fmt.Sprint("/proc/", os.Getpid(), "/")
 	for _, descriptor := range descriptors {
 		var stat unix.Stat_t
-		if !strings.HasPrefix(descriptor, own) && unix.Stat(descriptor, &stat) == nil && stat.Dev == device && stat.Nlink == 0 {
-			c.add(&stat)
+		if !strings.HasPrefix(descriptor, own) && unix.Stat(descriptor, &stat) == nil && stat.Dev == top.Dev && wasDeletedFrom(dir, descriptor, &stat) {
+			c.add(&stat, true)
 		}
 	}
+}
+
+// wasDeletedFrom goes by what /proc calls the file, since under gVisor a deleted file keeps its count of links.
+func wasDeletedFrom(dir, descriptor string, stat *unix.Stat_t) bool {
+	name, err := os.Readlink(descriptor)
+	if err != nil {
+		return stat.Nlink == 0 // Its path is too long to read.
+	}
+	return strings.HasPrefix(name, dir+"/") && (stat.Nlink == 0 || strings.HasSuffix(name, " (deleted)"))
 }

@@ -54,7 +54,7 @@ func TestWhatCounts(t *testing.T) {
 	}
 }
 
-func TestADeletedFileCountsOnceWhileAProcessHoldsIt(t *testing.T) {
+func TestADeletedFileCountsOnceForItsFolderWhileAProcessHoldsIt(t *testing.T) {
 	dir := t.TempDir()
 	w := disk.NewWatch(dir, 1<<40)
 	run(t, dir, "head -c 1M /dev/urandom >a")
@@ -70,10 +70,13 @@ func TestADeletedFileCountsOnceWhileAProcessHoldsIt(t *testing.T) {
 	}
 	defer func() { _, _ = holder.Process.Kill(), holder.Wait() }()
 	named := w.Room()
-	run(t, dir, "rm a")
-	if freed := w.Room() - named; freed > slack || freed < -slack {
-		t.Errorf("the deletion has freed %d bytes", freed)
+	for _, script := range []string{"ln a b; rm a", "rm b"} {
+		run(t, dir, script)
+		if freed := w.Room() - named; freed > slack || freed < -slack {
+			t.Errorf("%s has freed %d bytes", script, freed)
+		}
 	}
+	checkUsed(t, disk.NewWatch(t.TempDir(), limit), 0)
 }
 
 func TestReserve(t *testing.T) {

@@ -129,6 +129,14 @@ func TestNothingLargeIsHeldOfAToolThatIsPastItsDisk(t *testing.T) {
 	}
 }
 
+func TestADeletedFileThatIsStillOpenCannotPassTheDisk(t *testing.T) {
+	job := shell("exec 3>large; rm large; head -c 2M /dev/zero >&3; sleep 999")
+	job.Limits.DiskBytes = 1 << 20
+	if o := startIn(t, withOwnProc(sandboxed)).run(job); o.Cause != wire.OutOfDisk {
+		t.Errorf("got %+v", o)
+	}
+}
+
 func TestFallocateCannotPassTheDisk(t *testing.T) {
 	job := shell("fallocate -l 3M a && echo first; fallocate -l 3M b && echo second; rm a b")
 	job.Limits.DiskBytes = 4 << 20
