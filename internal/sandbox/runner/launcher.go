@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -50,6 +51,9 @@ type launchFailure struct {
 	Detail string
 }
 
+// noRoomToLaunch is for a launcher whose Go runtime was refused a thread, and gave up.
+var noRoomToLaunch = launchFailure{wire.GuardFailed, "its launcher crashed, as it does when fewer than five of limits.processes are free"}
+
 // launch returns only if the tool could not be started.
 func launch() error {
 	runtime.LockOSThread() // The seccomp filter belongs to the thread that execs.
@@ -80,8 +84,16 @@ func become(spec launchSpec) launchFailure {
 	if err := errors.Join(setRealTimeSignals(takeDefaultAction), spec.Mark.putOn(0), guardTool(spec)); err != nil {
 		return launchFailure{wire.GuardFailed, err.Error()}
 	}
+	announceExec()
 	err = unix.Exec(path, spec.Argv, spec.Env)
 	return launchFailure{wire.BadCommand, fmt.Sprintf("exec: %q: %v", spec.Argv[0], err)}
+}
+
+// announceExec lets the runner tell an exec from a crash, since both close the pipe. It writes white space, which a report may
+// follow. The call is raw, so that Go wants no thread for it.
+func announceExec() {
+	space := byte(' ')
+	_, _, _ = unix.RawSyscall(unix.SYS_WRITE, failureFD, uintptr(unsafe.Pointer(&space)), 1) // An empty pipe has room.
 }
 
 func findCommand(spec launchSpec) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -82,8 +83,11 @@ func (p *process) start(spec launchSpec) *launchFailure {
 	if err != nil {
 		return &launchFailure{wire.GuardFailed, err.Error()}
 	}
-	// A successful exec closes the pipe with nothing written.
-	if report, _ := io.ReadAll(p.failure); len(report) > 0 {
+	// A successful exec closes the pipe with only its announcement written.
+	switch report, _ := io.ReadAll(p.failure); {
+	case len(report) == 0 && p.exitsByItself():
+		return new(noRoomToLaunch)
+	case len(report) > 1:
 		failure := &launchFailure{Cause: wire.GuardFailed}
 		_ = json.Unmarshal(report, failure) // The cause above stands for an unreadable report.
 		return failure
@@ -96,6 +100,16 @@ func (p *process) start(spec launchSpec) *launchFailure {
 		p.handover.Close()
 	}
 	return nil
+}
+
+// exitsByItself is for a launcher that is dying. One that was killed, as for memory, is reported as a killed tool would be.
+func (p *process) exitsByItself() bool {
+	select {
+	case <-p.exited:
+		return p.status.Exited()
+	case <-time.After(killPatience):
+		return false
+	}
 }
 
 func (p *process) hasExited() bool {

@@ -64,9 +64,17 @@ func guardedFromBirth(spec launchSpec, setupThreads int) (spawner, wire.Stop) {
 	}, wire.Stop{}
 }
 
+// launchAttempts is more than one because Go starts with four threads as a rule, and now and then with five.
+const launchAttempts = 5
+
 // launch starts a process of the session. It returns a cause only if the tool's code has not run.
-func (s *session) launch(ctx context.Context, spec launchSpec) (*process, wire.Stop) {
-	return launchWith(ctx, s.spawn, spec, s.container.tool.setupThreads)
+func (s *session) launch(ctx context.Context, spec launchSpec) (p *process, why wire.Stop) {
+	for range launchAttempts {
+		if p, why = launchWith(ctx, s.spawn, spec, s.container.tool.setupThreads); why != wire.Stop(noRoomToLaunch) {
+			break
+		}
+	}
+	return p, why
 }
 
 func launchWith(ctx context.Context, spawn spawner, spec launchSpec, setupThreads int) (*process, wire.Stop) {

@@ -161,6 +161,15 @@ func TestASessionsCallsHaveItsGuardsWhateverTheyAskFor(t *testing.T) {
 	}
 }
 
+// Under gVisor, a launcher is born under the limit of processes, and its Go runtime needs several threads.
+func TestALauncherWithoutRoomIsNotTakenForTheTool(t *testing.T) {
+	s := openSession(t, sandboxed, func(_ *cell, job *wire.Job) { job.Limits.Processes = 2 })
+	o := s.sh("echo ran")
+	if o.Started == underGVisor || o.ExitCode == 2 || o.stdout != byRuntime("ran\n", "") || strings.Contains(o.Detail, "limits.processes") != underGVisor {
+		t.Errorf("got %+v", o)
+	}
+}
+
 func TestASessionRefusesALauncherThatCouldBeTraced(t *testing.T) {
 	c := startIn(t, withOwnProc(sandboxed))
 	job := sessionJob(c, 0o755)
