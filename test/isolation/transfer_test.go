@@ -39,6 +39,8 @@ while not os.path.exists('/tmp/stop'):
                 seen.add(pid)
                 if can_take(pid): caught.add(pid)
         except OSError: pass
+    # A process that it traces stays a zombie until it is collected here, and the exec would wait for that.
+    os.waitpid(-1, os.WNOHANG)
 print(len(seen) > 0, len(caught))
 `
 
