@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"sync/atomic"
 
 	"github.com/toolcell/toolcell/internal/protocol/relay"
 )
@@ -20,20 +19,9 @@ func requestTarget(r *http.Request) relay.Target { return relay.TargetOf(r.Reque
 // forward passes on a plain HTTP request. The proxy strips the grant, so no server can echo it to the tool.
 func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 	grant := *g.grant.Load()
-	var sentBytes, receivedBytes atomic.Int64
-	meter := func(total *atomic.Int64) relay.Meter {
-		return func(bytes int64) error {
-			total.Add(bytes)
-			return nil
-		}
-	}
-	upstream := &relay.Upstream{Conn: relay.Conn{Sent: meter(&sentBytes), Received: meter(&receivedBytes)}}
-	var sent, received relay.Meter
-	defer func() {
-		if sent != nil {
-			_, _ = sent(max(sentBytes.Load()-int64(len(grant)), 0)), received(receivedBytes.Load()) // A tally refuses nothing.
-		}
-	}()
+	sent, received := &earlyMeter{held: -int64(len(grant))}, &earlyMeter{} // The grant is not the tool's traffic.
+	upstream := &relay.Upstream{Conn: relay.Conn{Sent: sent.add, Received: received.add}}
+	answered := false
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			target := requestTarget(r)
@@ -60,7 +48,10 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(answer *http.Response) error {
-			sent, received = g.traffic.count(r.URL.Host, answer.Header)
+			tallySent, tallyReceived := g.traffic.count(r.URL.Host, answer.Header)
+			sent.passTo(tallySent)
+			received.passTo(tallyReceived)
+			answered = true
 			return upstream.ServeLarge(g.ctx, w, answer)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -68,7 +59,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 				return
 			}
 			answer := failedAnswer(r, proxyIsAway)
-			if sent == nil {
+			if !answered {
 				g.traffic.count(r.URL.Host, answer.Header)
 			}
 			writeRefusal(w, answer)

@@ -93,6 +93,28 @@ func TestTheGatewayAddsTheGrantAndPassesOnTheAnswer(t *testing.T) {
 	}
 }
 
+// A session's call may end while its request is still being served.
+func TestWhatAToolHasReadOfAnHTTPAnswerIsTalliedAlready(t *testing.T) {
+	g, finish := testGateway(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set(wire.DecisionHeader, string(wire.Allowed))
+		_, _ = w.Write(make([]byte, 1000))
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	var last wire.Egress
+	call := g.traffic.startTallies(func(f wire.Frame) { last = *f.Egress })
+	response, err := http.ReadResponse(bufio.NewReader(send(t, g.address, "GET http://a.test/ HTTP/1.1\r\nHost: x\r\n\r\n")), nil)
+	check(t, err)
+	defer response.Body.Close()
+	_, err = io.ReadFull(response.Body, make([]byte, 1000))
+	check(t, err)
+	call.finish()
+	finish()
+	if got := last.Tallies; len(got) != 1 || got[0].BytesSent == 0 || got[0].BytesReceived < 1000 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTunnelsAreTalliedToTheByte(t *testing.T) {
 	spare := httptest.NewServer(nil)
 	spare.Close()

@@ -115,3 +115,27 @@ func (tr *traffic) count(asked string, answer http.Header) (sent, received relay
 	_ = add(1, 0, 0) // Only a meter has to return an error.
 	return func(bytes int64) error { return add(0, bytes, 0) }, func(bytes int64) error { return add(0, 0, bytes) }
 }
+
+// earlyMeter holds a request's bytes until the proxy's answer says which tally they are for. From then on it passes them on at
+// once, since a call may end as soon as its tool has read them.
+type earlyMeter struct {
+	mu    sync.Mutex
+	held  int64
+	tally relay.Meter
+}
+
+func (m *earlyMeter) add(bytes int64) (err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.held += bytes; m.tally != nil && m.held > 0 {
+		err, m.held = m.tally(m.held), 0
+	}
+	return err
+}
+
+func (m *earlyMeter) passTo(tally relay.Meter) {
+	m.mu.Lock()
+	m.tally = tally
+	m.mu.Unlock()
+	_ = m.add(0) // A tally refuses nothing.
+}
