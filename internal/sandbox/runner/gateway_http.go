@@ -19,7 +19,7 @@ func requestTarget(r *http.Request) relay.Target { return relay.TargetOf(r.Reque
 // forward passes on a plain HTTP request. The proxy strips the grant, so no server can echo it to the tool.
 func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 	grant := *g.grant.Load()
-	sent, received := &earlyMeter{held: -int64(len(grant))}, &earlyMeter{} // The grant is not the tool's traffic.
+	sent, received := &heldMeter{held: -int64(len(grant))}, &heldMeter{} // The grant is not the tool's traffic.
 	upstream := &relay.Upstream{Conn: relay.Conn{Sent: sent.add, Received: received.add}}
 	answered := false
 	(&httputil.ReverseProxy{
@@ -48,9 +48,9 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(answer *http.Response) error {
-			tallySent, tallyReceived := g.traffic.count(r.URL.Host, answer.Header)
-			sent.passTo(tallySent)
-			received.passTo(tallyReceived)
+			sentTally, receivedTally := g.traffic.count(r.URL.Host, answer.Header)
+			sent.release(sentTally)
+			received.release(receivedTally)
 			answered = true
 			return upstream.ServeLarge(g.ctx, w, answer)
 		},

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
-	"sync/atomic"
 
 	"github.com/toolcell/toolcell/internal/protocol/relay"
 )
@@ -109,23 +108,4 @@ func printable(err error) string {
 		}
 		return r
 	}, err.Error()))
-}
-
-// A heldMeter keeps the bytes of a request until its decision, and so its tally, is known.
-type heldMeter struct {
-	held  atomic.Int64
-	tally atomic.Pointer[relay.Meter]
-}
-
-func (m *heldMeter) add(bytes int64) error {
-	m.held.Add(bytes)
-	if tally := m.tally.Load(); tally != nil {
-		return (*tally)(m.held.Swap(0))
-	}
-	return nil
-}
-
-func (m *heldMeter) release(tally relay.Meter) {
-	m.tally.Store(&tally)
-	_ = m.add(0) // A tally refuses nothing.
 }

@@ -116,15 +116,15 @@ func (tr *traffic) count(asked string, answer http.Header) (sent, received relay
 	return func(bytes int64) error { return add(0, bytes, 0) }, func(bytes int64) error { return add(0, 0, bytes) }
 }
 
-// earlyMeter holds a request's bytes until the proxy's answer says which tally they are for. From then on it passes them on at
-// once, since a call may end as soon as its tool has read them.
-type earlyMeter struct {
+// A heldMeter keeps the bytes of a request until its decision, and so its tally, is known. From then on it passes them on at
+// once, since a call may end as soon as its tool has read them. One that starts below zero leaves out that many.
+type heldMeter struct {
 	mu    sync.Mutex
 	held  int64
 	tally relay.Meter
 }
 
-func (m *earlyMeter) add(bytes int64) (err error) {
+func (m *heldMeter) add(bytes int64) (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.held += bytes; m.tally != nil && m.held > 0 {
@@ -133,7 +133,7 @@ func (m *earlyMeter) add(bytes int64) (err error) {
 	return err
 }
 
-func (m *earlyMeter) passTo(tally relay.Meter) {
+func (m *heldMeter) release(tally relay.Meter) {
 	m.mu.Lock()
 	m.tally = tally
 	m.mu.Unlock()
