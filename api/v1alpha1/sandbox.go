@@ -82,7 +82,7 @@ type Limits struct {
 	Output Size `json:"output,omitempty"`
 }
 
-// Network lists what a tool may reach. A ToolPolicy must grant each host.
+// Network lists what a tool may reach. A ToolPolicy must grant each host and route.
 type Network struct {
 	// Allow lists the hosts that the tool may reach through HTTP_PROXY and HTTPS_PROXY: names, wildcards and
 	// IP addresses, each with an optional port. No port means 80 and 443. *.example.org matches at any depth,
@@ -99,6 +99,14 @@ type Network struct {
 	// +listMapKey=localPort
 	// +optional
 	Tunnels []Tunnel `json:"tunnels,omitzero"`
+
+	// Routes, in a Tool, name routes of a ToolPolicy. The tool requests their URLs as it would any other, and the
+	// proxy adds their credentials.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	// +listType=set
+	// +optional
+	Routes []string `json:"routes,omitzero"`
 }
 
 // Tunnel forwards a loopback port of the sandbox to one host and port.

@@ -291,6 +291,11 @@ type ToolStatus struct {
 	// +optional
 	CheckedRevision string `json:"checkedRevision,omitempty"`
 
+	// Routes say what the routes of sandbox.network open, for callers that cannot read the policies.
+	// +listType=atomic
+	// +optional
+	Routes []RouteStatus `json:"routes,omitempty"`
+
 	// Conditions are Ready, which explains a bad schema, a conflict with a policy or Pods that fail, before
 	// anyone calls the tool; and, if it has a pool, Warm, which says whether that is full or what it waits for.
 	// +listType=map

@@ -172,10 +172,19 @@ type Egress struct {
 	Host string `json:"host"`
 	// Port is the port that it asked for.
 	Port int32 `json:"port"`
+	// Route is the route that covers the requests' paths, if one does.
+	// +optional
+	Route string `json:"route,omitempty"`
+	// Method is the requests' HTTP method, on a host that has a route.
+	// +optional
+	Method string `json:"method,omitempty"`
 	// Decision is Allowed, Denied, or Failed for an allowed destination that could not be reached.
 	Decision Decision `json:"decision"`
 	// Requests counts HTTP requests and tunnelled connections.
 	Requests int64 `json:"requests"`
+	// Cut counts those that the proxy allowed and ended later, as for its limit on bytes. The message says why.
+	// +optional
+	Cut int64 `json:"cut,omitempty"`
 	// BytesSent counts what the tool sent.
 	BytesSent int64 `json:"bytesSent"`
 	// BytesReceived counts what the tool received.

@@ -77,7 +77,7 @@ type ToolPolicySpec struct {
 	// +optional
 	SeccompProfiles []string `json:"seccompProfiles,omitzero"`
 
-	// Egress grants the hosts that sandboxes may list. With no grant in any policy, they may list none.
+	// Egress grants the hosts and routes that sandboxes may list. With no grant in any policy, they may list none.
 	// +optional
 	Egress *EgressGrant `json:"egress,omitempty"`
 
@@ -118,18 +118,28 @@ type ToolPolicySpec struct {
 	MaxSessionSeconds *int32 `json:"maxSessionSeconds,omitempty"`
 }
 
-// EgressGrant is how far sandboxes may reach. Where several policies have one, each must pass.
+// EgressGrant is how far sandboxes may reach. Where several policies have hosts, each must pass.
+// +kubebuilder:validation:XValidation:rule="has(self.hosts) || has(self.routes)",message="set hosts, routes or both"
 type EgressGrant struct {
 	// Hosts must cover every entry of a sandbox's allow and tunnels. They are written as allow is: no port means
-	// 80 and 443. A bare * is any host and any port.
+	// 80 and 443. A bare * is any host and any port. Without hosts, the policy neither grants nor bounds them.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=300
 	// +listType=atomic
-	Hosts []string `json:"hosts"`
+	// +optional
+	Hosts []string `json:"hosts,omitzero"`
 
-	// PrivateCIDRs are the non-public addresses that those hosts may resolve to. Loopback, link-local and cloud
-	// metadata addresses are refused whatever this says.
+	// Routes are the APIs that the namespace's Tools may name in sandbox.network.routes. No policy's hosts bound them.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Routes []Route `json:"routes,omitzero"`
+
+	// PrivateCIDRs are the non-public addresses that those hosts and routes may resolve to. Loopback, link-local and
+	// cloud metadata addresses are refused whatever this says.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=49

@@ -44,6 +44,9 @@ const (
 	ReasonQueueTimedOut Reason = "QueueTimedOut"
 )
 
+// ReasonCredentialUnavailable means that the Secret of one of the Tool's routes is missing, or cannot be used. The code has not run.
+const ReasonCredentialUnavailable Reason = "CredentialUnavailable"
+
 // Reasons of a tool that could not start.
 const (
 	ReasonImageUnavailable   Reason = "ImageUnavailable"

@@ -396,6 +396,16 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      routes:
+                        description: |-
+                          Routes, in a Tool, name routes of a ToolPolicy. The tool requests their URLs as it would any other, and the
+                          proxy adds their credentials.
+                        items:
+                          maxLength: 63
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       tunnels:
                         description: Tunnels forward loopback ports to hosts, for
                           clients that know no proxy, such as database drivers.
@@ -638,6 +648,11 @@ spec:
                       description: BytesSent counts what the tool sent.
                       format: int64
                       type: integer
+                    cut:
+                      description: Cut counts those that the proxy allowed and ended
+                        later, as for its limit on bytes. The message says why.
+                      format: int64
+                      type: integer
                     decision:
                       description: Decision is Allowed, Denied, or Failed for an allowed
                         destination that could not be reached.
@@ -645,6 +660,10 @@ spec:
                     host:
                       description: Host is the name or address that the tool asked
                         for.
+                      type: string
+                    method:
+                      description: Method is the requests' HTTP method, on a host
+                        that has a route.
                       type: string
                     port:
                       description: Port is the port that it asked for.
@@ -654,6 +673,10 @@ spec:
                       description: Requests counts HTTP requests and tunnelled connections.
                       format: int64
                       type: integer
+                    route:
+                      description: Route is the route that covers the requests' paths,
+                        if one does.
+                      type: string
                   required:
                   - bytesReceived
                   - bytesSent

@@ -55,13 +55,13 @@ spec:
               not started.
             properties:
               egress:
-                description: Egress grants the hosts that sandboxes may list. With
-                  no grant in any policy, they may list none.
+                description: Egress grants the hosts and routes that sandboxes may
+                  list. With no grant in any policy, they may list none.
                 properties:
                   hosts:
                     description: |-
                       Hosts must cover every entry of a sandbox's allow and tunnels. They are written as allow is: no port means
-                      80 and 443. A bare * is any host and any port.
+                      80 and 443. A bare * is any host and any port. Without hosts, the policy neither grants nor bounds them.
                     items:
                       maxLength: 300
                       type: string
@@ -71,8 +71,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   privateCIDRs:
                     description: |-
-                      PrivateCIDRs are the non-public addresses that those hosts may resolve to. Loopback, link-local and cloud
-                      metadata addresses are refused whatever this says.
+                      PrivateCIDRs are the non-public addresses that those hosts and routes may resolve to. Loopback, link-local and
+                      cloud metadata addresses are refused whatever this says.
                     items:
                       maxLength: 49
                       type: string
@@ -83,9 +83,104 @@ spec:
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: atomic
-                required:
-                - hosts
+                  routes:
+                    description: Routes are the APIs that the namespace's Tools may
+                      name in sandbox.network.routes. No policy's hosts bound them.
+                    items:
+                      description: |-
+                        Route opens some paths and methods of one origin, and nothing else there. The egress proxy adds its credential to
+                        each request, so the tool never holds it.
+                      properties:
+                        caBundle:
+                          description: CABundle holds the PEM certificates that the
+                            origin's must chain to, in place of Mozilla's roots.
+                          maxLength: 16384
+                          type: string
+                        credential:
+                          description: Credential is added to each request. Without
+                            one, the route is a rule on paths and methods.
+                          properties:
+                            header:
+                              description: 'Header is the header''s name. Default:
+                                Authorization.'
+                              maxLength: 128
+                              type: string
+                            prefix:
+                              description: Prefix goes before the value, such as "Bearer
+                                ", with its space.
+                              maxLength: 128
+                              type: string
+                            secretKeyRef:
+                              description: |-
+                                SecretKeyRef names a Secret in Toolcell's own namespace. White space around the value is dropped, and a change
+                                applies to the next call.
+                              properties:
+                                key:
+                                  description: Key is the key in its data.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            username:
+                              description: Username makes it basic authentication,
+                                with the value as the password.
+                              maxLength: 256
+                              type: string
+                          required:
+                          - secretKeyRef
+                          type: object
+                          x-kubernetes-validations:
+                          - message: username makes the prefix Basic; set one of the
+                              two
+                            rule: '!has(self.username) || !has(self.prefix)'
+                        methods:
+                          description: 'Methods are the HTTP methods that may be used,
+                            in capitals. Default: GET and HEAD. TRACE and CONNECT
+                            are refused.'
+                          items:
+                            maxLength: 16
+                            pattern: ^[A-Z]+$
+                            type: string
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: Name is what a Tool lists in sandbox.network.routes.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                          type: string
+                        url:
+                          description: |-
+                            URL is the scheme, host, port and path prefix, such as https://api.example.com/v1/. The prefix covers whole
+                            segments: /v1 covers /v1 and /v1/a, and not /v10. With http://, a credential goes only to privateCIDRs.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must begin with https:// or http://
+                            rule: self.startsWith('https://') || self.startsWith('http://')
+                      required:
+                      - name
+                      - url
+                      type: object
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                 type: object
+                x-kubernetes-validations:
+                - message: set hosts, routes or both
+                  rule: has(self.hosts) || has(self.routes)
               files:
                 description: Files changes the limits on large files.
                 properties:

@@ -447,6 +447,16 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      routes:
+                        description: |-
+                          Routes, in a Tool, name routes of a ToolPolicy. The tool requests their URLs as it would any other, and the
+                          proxy adds their credentials.
+                        items:
+                          maxLength: 63
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       tunnels:
                         description: Tunnels forward loopback ports to hosts, for
                           clients that know no proxy, such as database drivers.
@@ -642,6 +652,36 @@ spec:
                   status describes.
                 format: int64
                 type: integer
+              routes:
+                description: Routes say what the routes of sandbox.network open, for
+                  callers that cannot read the policies.
+                items:
+                  description: RouteStatus tells a Tool's callers what one of its
+                    routes opens.
+                  properties:
+                    authenticated:
+                      description: Authenticated says that the proxy adds a credential,
+                        so the tool needs none.
+                      type: boolean
+                    methods:
+                      description: Methods are the HTTP methods that may be used there.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is the route's.
+                      type: string
+                    url:
+                      description: URL is the prefix of the URLs that it opens.
+                      type: string
+                  required:
+                  - methods
+                  - name
+                  - url
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               selector:
                 description: Selector matches the Pods of the Tool's pool, idle or
                   in use, for an autoscaler.

@@ -269,6 +269,11 @@ spec:
                       description: BytesSent counts what the tool sent.
                       format: int64
                       type: integer
+                    cut:
+                      description: Cut counts those that the proxy allowed and ended
+                        later, as for its limit on bytes. The message says why.
+                      format: int64
+                      type: integer
                     decision:
                       description: Decision is Allowed, Denied, or Failed for an allowed
                         destination that could not be reached.
@@ -276,6 +281,10 @@ spec:
                     host:
                       description: Host is the name or address that the tool asked
                         for.
+                      type: string
+                    method:
+                      description: Method is the requests' HTTP method, on a host
+                        that has a route.
                       type: string
                     port:
                       description: Port is the port that it asked for.
@@ -285,6 +294,10 @@ spec:
                       description: Requests counts HTTP requests and tunnelled connections.
                       format: int64
                       type: integer
+                    route:
+                      description: Route is the route that covers the requests' paths,
+                        if one does.
+                      type: string
                   required:
                   - bytesReceived
                   - bytesSent
