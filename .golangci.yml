@@ -99,7 +99,7 @@ linters:
             - github.com/toolcell/toolcell/internal/manager/result
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime}]
         manager-parts:
-          files: ["**/internal/manager/{binding,link,nodes,queue,rules,telemetry,transfer}/*.go", "!$test"]
+          files: ["**/internal/manager/{binding,callers,link,nodes,queue,rules,telemetry,transfer}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/toolcell/toolcell/api

@@ -62,6 +62,8 @@ type Config struct {
 	Exec      transfer.Exec
 	Telemetry *telemetry.Telemetry
 	Recorder  events.EventRecorder
+	// CallerOf returns who is known to have created an execution or a session, or "".
+	CallerOf func(context.Context, client.Object) string
 
 	Settings sandboxpod.Settings
 	// Namespaces are those that the manager serves, or empty for all.
@@ -116,7 +118,7 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 	reader := rules.Reader{Cache: c.Client, Settings: c.Settings, KeyProblem: s.keys.Problem}
 	starter := &start.Starter{
 		Client: c.Client, Live: c.Live, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links,
-		Nodes: s.nodes, Recorder: c.Recorder,
+		Nodes: s.nodes, Recorder: c.Recorder, CallerOf: c.CallerOf,
 	}
 	s.storeKey = &keys.Store{Client: c.Client, Live: c.Live, Namespace: c.Settings.Namespace}
 	transfers := transfer.New(ctx, transfer.Config{

@@ -123,6 +123,11 @@ type ToolExecutionStatus struct {
 	// +optional
 	Usage *Usage `json:"usage,omitempty"`
 
+	// Caller is the user who created the execution, also if it never ran. It is the annotation toolcell.dev/caller, and
+	// is absent unless admission has checked that.
+	// +optional
+	Caller string `json:"caller,omitempty"`
+
 	// Receipt records where, and under which terms, the call ran.
 	// +optional
 	Receipt *Receipt `json:"receipt,omitempty"`
@@ -210,6 +215,9 @@ type Usage struct {
 
 // Receipt records where, and under which terms, a call ran.
 type Receipt struct {
+	// Caller is the user who made the call or opened the session, as in status.caller.
+	// +optional
+	Caller string `json:"caller,omitempty"`
 	// PodName is the Pod that served this execution or its session, and no other.
 	PodName string `json:"podName"`
 	// PodUID is that Pod's UID.

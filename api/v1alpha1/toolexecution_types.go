@@ -24,6 +24,7 @@ import (
 // +kubebuilder:printcolumn:name="Start",type=string,JSONPath=`.status.receipt.start`,priority=1
 // +kubebuilder:printcolumn:name="Session",type=string,JSONPath=`.spec.sessionRef.name`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:printcolumn:name="Caller",type=string,JSONPath=`.status.caller`,priority=1
 type ToolExecution struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -21,6 +21,7 @@ import (
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.status.expiryTime`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:printcolumn:name="Caller",type=string,JSONPath=`.status.caller`,priority=1
 type ToolSession struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -153,6 +154,11 @@ type ToolSessionStatus struct {
 	// EgressOmitted counts the requests to destinations that are not listed.
 	// +optional
 	EgressOmitted int64 `json:"egressOmitted,omitempty"`
+
+	// Caller is the user who created the session, also if it never opened. It is the annotation toolcell.dev/caller, and
+	// is absent unless admission has checked that. Each call in the session has a caller of its own.
+	// +optional
+	Caller string `json:"caller,omitempty"`
 
 	// Receipt records where, and under which terms, the session runs. Its inputSHA256 covers keep, env and idleSeconds.
 	// +optional

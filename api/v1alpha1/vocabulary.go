@@ -128,3 +128,14 @@ const (
 
 // TraceParentAnnotation, on an execution, holds the W3C traceparent that the manager's spans continue.
 const TraceParentAnnotation = "toolcell.dev/traceparent"
+
+// CallerAnnotation, on an execution or a session, holds the name of the user who creates it. Admission takes no other
+// name. Read the status's caller, which is set only where that check was in force.
+const CallerAnnotation = "toolcell.dev/caller"
+
+// In a namespace whose ToolAccessLabel is ToolAccessRBAC, a call needs the CallerAnnotation, and VerbUse on its Tool.
+const (
+	ToolAccessLabel = "toolcell.dev/tool-access"
+	ToolAccessRBAC  = "rbac"
+	VerbUse         = "use"
+)

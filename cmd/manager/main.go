@@ -25,6 +25,7 @@ import (
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/controllers"
+	"github.com/toolcell/toolcell/internal/manager/callers"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/telemetry"
 	"github.com/toolcell/toolcell/internal/manager/transfer"
@@ -48,6 +49,9 @@ func main() {
 // The callers of /metrics.
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+// Whether the annotation toolcell.dev/caller can be believed.
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,resourceNames=toolcell-callers,verbs=list;watch
 
 // Leader election, in the manager's own namespace.
 // +kubebuilder:rbac:namespace=toolcell-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
@@ -99,6 +103,7 @@ func run(ctx context.Context, f *flags) error {
 			Exec:        transfer.ThroughAPIServer(config, clientset.CoreV1()),
 			Telemetry:   telemetry.New(metrics.Registry, traces),
 			Recorder:    manager.GetEventRecorder("toolcell"),
+			CallerOf:    callers.Watch(ctx, clientset.AdmissionregistrationV1(), manager.GetClient()).CallerOf,
 			Settings:    f.settings,
 			Namespaces:  f.namespaces,
 			MaxStarting: f.maxStarting,

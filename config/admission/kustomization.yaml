@@ -11,3 +11,5 @@ resources:
 - manager-network-policies.yaml
 - reserved-names.yaml
 - tool-authors.yaml
+- callers.yaml
+- tool-access.yaml

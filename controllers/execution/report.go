@@ -54,7 +54,7 @@ func auditedIfDeleted(execution *v1alpha1.ToolExecution) *v1alpha1.ToolExecution
 		ObjectMeta: metav1.ObjectMeta{UID: execution.UID},
 		Spec:       v1alpha1.ToolExecutionSpec{ToolRef: execution.Spec.ToolRef, SessionRef: execution.Spec.SessionRef},
 		Status: v1alpha1.ToolExecutionStatus{
-			Phase: v1alpha1.PhaseFailed, Reason: "Deleted", Receipt: execution.Status.Receipt,
+			Phase: v1alpha1.PhaseFailed, Reason: "Deleted", Caller: execution.Status.Caller, Receipt: execution.Status.Receipt,
 			Conditions: []metav1.Condition{{Type: v1alpha1.ConditionStarted, Status: metav1.ConditionUnknown}},
 		},
 	}
@@ -64,7 +64,7 @@ func auditedIfDeleted(execution *v1alpha1.ToolExecution) *v1alpha1.ToolExecution
 func audit(ctx context.Context, execution *v1alpha1.ToolExecution) {
 	status := &execution.Status
 	log.FromContext(ctx).WithName("audit").Info("execution finished",
-		"uid", execution.UID, "tool", toolOf(execution), "session", sessionOf(execution), "phase", status.Phase, "reason", status.Reason,
+		"uid", execution.UID, "caller", status.Caller, "tool", toolOf(execution), "session", sessionOf(execution), "phase", status.Phase, "reason", status.Reason,
 		"started", meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStarted).Status,
 		"exitCode", status.ExitCode, "stdoutBytes", status.StdoutBytes, "stderrBytes", status.StderrBytes,
 		"usage", status.Usage, "egress", status.Egress, "receipt", status.Receipt)

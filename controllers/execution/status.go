@@ -20,6 +20,9 @@ func (r *Reconciler) writeStatus(ctx context.Context, s snapshot, status v1alpha
 	// The API server takes only the status from this object, so the call need not be sent back.
 	written := identityOf(s.execution)
 	written.Status = *status.DeepCopy()
+	if !s.committed() {
+		r.NameCaller(ctx, s.execution, &written.Status.Caller, written.Status.Receipt)
+	}
 	switch err := r.Client.Status().Update(ctx, written); {
 	case apierrors.IsNotFound(err):
 		return start.ErrOvertaken

@@ -35,6 +35,9 @@ func Trim(e *v1alpha1.ToolExecution) *v1alpha1.ToolExecution {
 
 	// What stays is what a place in the queue or in a session and the shape of a Pod depend on.
 	metav1.SetMetaDataAnnotation(&kept.ObjectMeta, trimmedMark, "true")
+	if caller := e.Annotations[v1alpha1.CallerAnnotation]; caller != "" {
+		kept.Annotations[v1alpha1.CallerAnnotation] = caller // It may end before it is read whole.
+	}
 	call := &e.Spec.Call
 	kept.Spec, kept.Status = e.Spec, e.Status
 	kept.Spec.Call = v1alpha1.Call{

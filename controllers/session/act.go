@@ -20,6 +20,9 @@ import (
 func (r *Reconciler) writeStatus(ctx context.Context, s snapshot, m *memory, status v1alpha1.ToolSessionStatus) error {
 	written := s.session.DeepCopy()
 	written.Status = *status.DeepCopy()
+	if awaitsCommit(s.session) {
+		r.NameCaller(ctx, s.session, &written.Status.Caller, written.Status.Receipt)
+	}
 	if err := r.Client.Status().Update(ctx, written); apierrors.IsNotFound(err) {
 		return start.ErrOvertaken
 	} else if err != nil {

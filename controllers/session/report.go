@@ -47,5 +47,6 @@ func (r *Reconciler) reportEnd(ctx context.Context, session *v1alpha1.ToolSessio
 func audit(ctx context.Context, what string, session *v1alpha1.ToolSession, reason v1alpha1.Reason) {
 	status := &session.Status
 	log.FromContext(ctx).WithName("audit").Info(what,
-		"uid", session.UID, "tool", session.Spec.ToolRef.Name, "reason", reason, "calls", status.Calls, "egress", status.Egress, "receipt", status.Receipt)
+		"uid", session.UID, "caller", status.Caller, "tool", session.Spec.ToolRef.Name, "reason", reason, "calls", status.Calls,
+		"egress", status.Egress, "receipt", status.Receipt)
 }

@@ -58,6 +58,9 @@ func (w *world) startStandby() *manager {
 	m.set = controllers.NewSet(m.ctx, controllers.Config{
 		Client: cached, Live: live, Transport: transport{w}, MaxStarting: w.maxStarting,
 		Telemetry: telemetry.New(nil, noop.NewTracerProvider()), Recorder: &events.FakeRecorder{},
+		CallerOf: func(_ context.Context, object client.Object) string {
+			return object.GetAnnotations()[v1alpha1.CallerAnnotation]
+		},
 		Settings: sandboxpod.Settings{
 			Namespace: system, RunnerImage: "runner", Delivery: w.delivery, FirstUID: 1000, LastUID: 9999, WarmLifetime: time.Hour, ProtectCalls: true,
 		},

@@ -59,6 +59,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.caller
+      name: Caller
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -537,6 +541,11 @@ spec:
                 description: AdmissionTime is when the execution left the queue.
                 format: date-time
                 type: string
+              caller:
+                description: |-
+                  Caller is the user who created the execution, also if it never ran. It is the annotation toolcell.dev/caller, and
+                  is absent unless admission has checked that.
+                type: string
               completionTime:
                 description: CompletionTime is when the execution finished.
                 format: date-time
@@ -800,6 +809,10 @@ spec:
                 description: Receipt records where, and under which terms, the call
                   ran.
                 properties:
+                  caller:
+                    description: Caller is the user who made the call or opened the
+                      session, as in status.caller.
+                    type: string
                   containerID:
                     description: ContainerID is the runtime's name for the container.
                     type: string
@@ -2326,6 +2339,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.caller
+      name: Caller
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -2465,6 +2482,11 @@ spec:
               admissionTime:
                 description: AdmissionTime is when the session left the queue.
                 format: date-time
+                type: string
+              caller:
+                description: |-
+                  Caller is the user who created the session, also if it never opened. It is the annotation toolcell.dev/caller, and
+                  is absent unless admission has checked that. Each call in the session has a caller of its own.
                 type: string
               calls:
                 description: Calls counts the calls that the session's Pod has taken.
@@ -2617,6 +2639,10 @@ spec:
                 description: Receipt records where, and under which terms, the session
                   runs. Its inputSHA256 covers keep, env and idleSeconds.
                 properties:
+                  caller:
+                    description: Caller is the user who made the call or opened the
+                      session, as in status.caller.
+                    type: string
                   containerID:
                     description: ContainerID is the runtime's name for the container.
                     type: string
@@ -2928,6 +2954,7 @@ rules:
   - get
   - list
   - watch
+  - use
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -2954,11 +2981,45 @@ rules:
 - apiGroups:
   - toolcell.dev
   resources:
+  - tools
+  verbs:
+  - use
+- apiGroups:
+  - toolcell.dev
+  resources:
   - tools/scale
   verbs:
   - get
   - update
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-caller
+rules:
+- apiGroups:
+  - toolcell.dev
+  resources:
+  - toolexecutions
+  - toolsessions
+  verbs:
+  - create
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - toolcell.dev
+  resources:
+  - tools
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -3008,6 +3069,16 @@ rules:
   - pods/log
   verbs:
   - get
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - toolcell-callers
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -3541,6 +3612,45 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/part-of: toolcell
+  name: toolcell-callers
+  namespace: toolcell-system
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - toolcell.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - toolexecutions
+      - toolsessions
+      scope: '*'
+  validations:
+  - expression: request.operation != 'CREATE' || object.metadata.?annotations[?'toolcell.dev/caller'].orValue(request.userInfo.username)
+      == request.userInfo.username
+    message: the annotation toolcell.dev/caller must be your own name, which kubectl
+      auth whoami prints
+    messageExpression: '''the annotation toolcell.dev/caller must be your own name;
+      write toolcell.dev/caller: "'' + request.userInfo.username + ''"'''
+    reason: Forbidden
+  - expression: request.operation != 'UPDATE' || object.metadata.?annotations[?'toolcell.dev/caller']
+      == oldObject.metadata.?annotations[?'toolcell.dev/caller']
+    message: the annotation toolcell.dev/caller cannot be changed, added or removed
+      once the object exists
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
   name: toolcell-manager-attaches
   namespace: toolcell-system
 spec:
@@ -3831,6 +3941,63 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/part-of: toolcell
+  name: toolcell-tool-access
+  namespace: toolcell-system
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.operation == 'CREATE' || object.spec.?lifetimeSeconds != oldObject.spec.?lifetimeSeconds
+    name: creates-or-changes-a-lifetime
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector:
+      matchLabels:
+        toolcell.dev/tool-access: rbac
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - toolcell.dev
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - toolexecutions
+      - toolsessions
+      scope: '*'
+    - apiGroups:
+      - toolcell.dev
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - toolsessions
+      scope: '*'
+  validations:
+  - expression: '!has(object.spec.toolRef) || authorizer.group(''toolcell.dev'').resource(''tools'').namespace(request.namespace).name(object.spec.toolRef.name).check(''use'').allowed()'
+    message: you may not use this Tool; that takes the verb "use" on it, which an
+      administrator can grant
+    messageExpression: request.userInfo.username + ' may not use Tool "' + object.spec.toolRef.name
+      + '" in namespace ' + request.namespace + '; that takes the verb "use" on tools/'
+      + object.spec.toolRef.name + ', which an administrator can grant'
+    reason: Forbidden
+  - expression: has(object.spec.toolRef) || authorizer.group('toolcell.dev').resource('tools').namespace(request.namespace).check('use').allowed()
+    message: in this namespace a sandbox of your own takes the verb "use" on all Tools;
+      call a Tool that you may use
+    reason: Forbidden
+  - expression: request.operation != 'CREATE' || object.metadata.?annotations[?'toolcell.dev/caller'].hasValue()
+    message: this namespace records who calls; under metadata.annotations, write toolcell.dev/caller
+      with your own name
+    messageExpression: '''this namespace records who calls; under metadata.annotations,
+      write toolcell.dev/caller: "'' + request.userInfo.username + ''"'''
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
   name: toolcell-tool-authors
   namespace: toolcell-system
 spec:
@@ -3858,6 +4025,18 @@ spec:
     message: only someone who may create Pods in this namespace can create a Tool
       or change its spec
     reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-callers
+  namespace: toolcell-system
+spec:
+  policyName: toolcell-callers
+  validationActions:
+  - Deny
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -3928,6 +4107,18 @@ metadata:
   namespace: toolcell-system
 spec:
   policyName: toolcell-reserved-names
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-tool-access
+  namespace: toolcell-system
+spec:
+  policyName: toolcell-tool-access
   validationActions:
   - Deny
 ---

@@ -8,7 +8,7 @@
   {{- if and (eq .kind "ClusterRole") (eq .metadata.name "toolcell-manager") }}
     {{- range $rule := .rules }}
       {{- range $rule.resources }}
-        {{- if has . (list "namespaces" "customresourcedefinitions" "toolpolicies" "tokenreviews" "subjectaccessreviews") }}
+        {{- if has . (list "namespaces" "customresourcedefinitions" "toolpolicies" "tokenreviews" "subjectaccessreviews" "validatingadmissionpolicies" "validatingadmissionpolicybindings") }}
           {{- $rules = append $rules (set (deepCopy $rule) "resources" (list .)) }}
         {{- end }}
       {{- end }}

@@ -49,6 +49,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.caller
+      name: Caller
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -527,6 +531,11 @@ spec:
                 description: AdmissionTime is when the execution left the queue.
                 format: date-time
                 type: string
+              caller:
+                description: |-
+                  Caller is the user who created the execution, also if it never ran. It is the annotation toolcell.dev/caller, and
+                  is absent unless admission has checked that.
+                type: string
               completionTime:
                 description: CompletionTime is when the execution finished.
                 format: date-time
@@ -790,6 +799,10 @@ spec:
                 description: Receipt records where, and under which terms, the call
                   ran.
                 properties:
+                  caller:
+                    description: Caller is the user who made the call or opened the
+                      session, as in status.caller.
+                    type: string
                   containerID:
                     description: ContainerID is the runtime's name for the container.
                     type: string

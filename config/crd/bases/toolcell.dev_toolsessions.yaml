@@ -45,6 +45,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.caller
+      name: Caller
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -184,6 +188,11 @@ spec:
               admissionTime:
                 description: AdmissionTime is when the session left the queue.
                 format: date-time
+                type: string
+              caller:
+                description: |-
+                  Caller is the user who created the session, also if it never opened. It is the annotation toolcell.dev/caller, and
+                  is absent unless admission has checked that. Each call in the session has a caller of its own.
                 type: string
               calls:
                 description: Calls counts the calls that the session's Pod has taken.
@@ -336,6 +345,10 @@ spec:
                 description: Receipt records where, and under which terms, the session
                   runs. Its inputSHA256 covers keep, env and idleSeconds.
                 properties:
+                  caller:
+                    description: Caller is the user who made the call or opened the
+                      session, as in status.caller.
+                    type: string
                   containerID:
                     description: ContainerID is the runtime's name for the container.
                     type: string

@@ -31,6 +31,8 @@ type Starter struct {
 	Links    *link.Links
 	Nodes    *nodes.Monitor
 	Recorder events.EventRecorder
+	// CallerOf returns who is known to have created a holder, or "".
+	CallerOf func(context.Context, client.Object) string
 }
 
 // Source is where a snapshot reads what must sometimes be fresh.

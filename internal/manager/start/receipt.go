@@ -1,6 +1,8 @@
 package start
 
 import (
+	"context"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -33,5 +35,16 @@ func (s Snapshot) Receipt(inputSum string, job *wire.Job) *v1alpha1.Receipt {
 		Network:            network,
 		KubeletCheckWaived: s.Link.Seal.KubeletWaived,
 		HadSecret:          new(len(s.Plan.Shape.Secrets) > 0),
+	}
+}
+
+// NameCaller puts a holder's caller in a status that is about to be written, up to and with the commit, and in its receipt
+// if it has one. So the name costs no write of its own. One that is there already stays: it was checked then.
+func (st *Starter) NameCaller(ctx context.Context, holder sandboxpod.Holder, caller *string, receipt *v1alpha1.Receipt) {
+	if *caller == "" {
+		*caller = st.CallerOf(ctx, holder)
+	}
+	if receipt != nil {
+		receipt.Caller = *caller
 	}
 }
