@@ -21,7 +21,12 @@ type Grant struct {
 	Hosts []string `json:"hosts"`
 	// PrivateCIDRs are the non-public addresses that the hosts may resolve to.
 	PrivateCIDRs []netip.Prefix `json:"privateCIDRs,omitempty"`
-	Expires      time.Time      `json:"-"`
+	Routes       []Route        `json:"routes,omitempty"`
+	// SealedTo is the ID of the RouteKey that opens the routes' credentials, and Authority of the one whose CA the sandbox
+	// trusts. They differ for a session that has outlived a rotation.
+	SealedTo  string    `json:"sealedTo,omitempty"`
+	Authority string    `json:"authority,omitempty"`
+	Expires   time.Time `json:"-"`
 }
 
 type claims struct {

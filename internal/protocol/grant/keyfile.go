@@ -9,16 +9,21 @@ import (
 
 // KeyFile returns a function that gives the keys in a file, read at most once a second. While the file cannot be
 // read there are none, and all that is signed is refused.
-func KeyFile(path string) func() Keys {
+func KeyFile(path string) func() Keys { return keyFile(path, ParseKeys) }
+
+// RouteKeyFile is KeyFile for the keys of routes.
+func RouteKeyFile(path string) func() RouteKeys { return keyFile(path, ParseRouteKeys) }
+
+func keyFile[List ~[]K, K any](path string, parse func([]byte) (List, error)) func() List {
 	var mu sync.Mutex
-	var keys Keys
+	var keys List
 	var read time.Time
-	return func() Keys {
+	return func() List {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(keys) == 0 || time.Since(read) > time.Second {
 			data, _ := os.ReadFile(path)
-			keys, _ = ParseKeys(data)
+			keys, _ = parse(data)
 			read = time.Now()
 		}
 		return keys

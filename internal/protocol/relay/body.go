@@ -21,7 +21,9 @@ var ErrServed = errors.New("the response was relayed")
 // move a large body.
 type Upstream struct {
 	Conn
-	taken atomic.Bool
+	// EndedEarly, unless nil, runs when a large body has come up short, before the client can tell.
+	EndedEarly func()
+	taken      atomic.Bool
 }
 
 func (u *Upstream) Read(p []byte) (int, error) {
@@ -70,7 +72,15 @@ func (u *Upstream) ServeLarge(ctx context.Context, w http.ResponseWriter, respon
 	ahead, _ := io.ReadAll(response.Body)
 	_, _ = buffered.Write(ahead)
 	if to := TCP(client); to != nil && buffered.Flush() == nil {
-		_ = pump(to, server, u.Received, response.ContentLength-int64(len(ahead))) // The client sees a body that ends early.
+		missing := response.ContentLength - int64(len(ahead))
+		// After an error, the client sees a body that ends early.
+		_ = pump(to, server, func(bytes int64) error {
+			missing -= bytes
+			return u.Received(bytes)
+		}, missing)
+		if missing > 0 && u.EndedEarly != nil {
+			u.EndedEarly()
+		}
 	}
 	return ErrServed
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"sync"
 	"time"
 )
 
@@ -21,36 +22,32 @@ const (
 type Meter func(bytes int64) error
 
 // Join copies both ways until both sides have finished, one fails, or ctx ends. It closes both connections.
-// If first is not nil, it runs before anything is copied from the client, while the server's bytes already flow.
-func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter, first func() error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	closeBoth := func() {
+// first runs before anything is copied from the client, while the server's bytes already flow. breaking runs before the
+// connections are closed, unless both sides have finished.
+func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter, first func() error, breaking func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	closeBoth := sync.OnceFunc(func() {
+		if ctx.Err() != nil {
+			breaking()
+		}
 		client.Close()
 		server.Close()
-	}
+	})
 	defer closeBoth()
 	context.AfterFunc(ctx, closeBoth)
 
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := pump(client, server, received, math.MaxInt64); err != nil {
-			cancel(err)
+		if pump(client, server, received, math.MaxInt64) != nil {
+			cancel()
 		}
 	}()
-	var err error
-	if first != nil {
-		err = first()
-	}
-	if err == nil {
-		err = pump(server, client, sent, math.MaxInt64)
-	}
-	if err != nil {
-		cancel(err)
+	if first() != nil || pump(server, client, sent, math.MaxInt64) != nil {
+		cancel()
 	}
 	<-done
-	return context.Cause(ctx)
 }
 
 // pump copies to the end of from, or until it has moved limit bytes.

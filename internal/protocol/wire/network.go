@@ -12,7 +12,28 @@ const (
 	TargetHeader = "Toolcell-Target"
 	// WhyHeader repeats the text of a refusal, which HTTPS clients hide.
 	WhyHeader = "Toolcell-Why"
+	// RouteHeader and MethodHeader are on the answer to a plain HTTP request for a host that has routes.
+	RouteHeader, MethodHeader = "Toolcell-Route", "Toolcell-Method"
+	// NotesHeader on a CONNECT offers a relay.Framed connection, without which no route is served. On the answer, it says that the
+	// connection is one. The proxy's notes are Reports, and the runner's are newer grants.
+	NotesHeader = "Toolcell-Notes"
+	// CutHeader, on any other answer that allows, holds a URL below CutsPath at the replica's own address. If that replica
+	// cuts the connection, the URL answers with a WhyHeader for a while.
+	CutHeader, CutsPath = "Toolcell-Cut", "/v1/cuts/"
 )
+
+// Report tells the runner what became of one request on a connection whose TLS the proxy ends.
+type Report struct {
+	Route    string   `json:"route,omitempty"`
+	Method   string   `json:"method,omitempty"`
+	Decision Decision `json:"decision"`
+	Why      string   `json:"why,omitempty"`
+	// Cut says that this is no new request: the one before was allowed, and has now been cut.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// ToolLeft is why a request failed whose client closed its connection first.
+const ToolLeft = "the tool did not wait for the answer, and the request may have arrived"
 
 // MaxTallies is how many destinations a runner lists.
 const MaxTallies = 50
@@ -45,8 +66,12 @@ type Seal struct {
 // Network is a job's way out. A job without one can make no IP socket.
 type Network struct {
 	// Grant is for the proxy. The tool never sees it.
-	Grant   string   `json:"grant"`
-	Tunnels []Tunnel `json:"tunnels,omitempty"`
+	Grant string `json:"grant"`
+	// GrantExpires is as in a Renewal. It is set for a call that brings its session a grant, with today's credentials.
+	GrantExpires int64 `json:"grantExpires,omitempty"`
+	// Authority is the PEM certificate that the tool must trust for its routes. It is empty if there are none.
+	Authority string   `json:"authority,omitempty"`
+	Tunnels   []Tunnel `json:"tunnels,omitempty"`
 	// AllowsHosts is false if the job has only loopback and tunnels. It chooses variables, and permits nothing.
 	AllowsHosts bool `json:"allowsHosts,omitempty"`
 }
@@ -64,13 +89,17 @@ type Egress struct {
 	Omitted int64 `json:"omitted,omitempty"`
 }
 
-// Tally counts the requests to one destination that met one decision.
+// Tally counts the requests to one destination, by one route and method, that met one decision.
 type Tally struct {
-	Host          string   `json:"host"`
-	Port          int32    `json:"port"`
-	Decision      Decision `json:"decision"`
-	Why           string   `json:"why,omitempty"`
-	Requests      int64    `json:"requests"`
-	BytesSent     int64    `json:"bytesSent"`
-	BytesReceived int64    `json:"bytesReceived"`
+	Host     string   `json:"host"`
+	Port     int32    `json:"port"`
+	Route    string   `json:"route,omitempty"`
+	Method   string   `json:"method,omitempty"`
+	Decision Decision `json:"decision"`
+	Why      string   `json:"why,omitempty"`
+	Requests int64    `json:"requests"`
+	// Cut counts the allowed requests that the proxy ended later. Why is then about the first of those.
+	Cut           int64 `json:"cut,omitempty"`
+	BytesSent     int64 `json:"bytesSent"`
+	BytesReceived int64 `json:"bytesReceived"`
 }
