@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no CA roots, and the proxy verifies the origins of routes.
 
 	"github.com/toolcell/toolcell/internal/protocol/grant"
 	"github.com/toolcell/toolcell/internal/protocol/relay"
@@ -27,11 +28,12 @@ import (
 const spareConnections = 64
 
 var (
-	keysPath    = flag.String("keys", "/keys/"+grant.KeysFile, "file of the public keys that the manager publishes")
-	canaryPort  = flag.Uint("canary-port", 3129, "port of the canary; with 0 there is none, and no sandbox is sealed")
-	metricsPort = flag.Uint("metrics-port", 9090, "port of /metrics and /readyz")
-	limits      proxy.Limits
-	upstream    = proxy.UpstreamOptions{Username: os.Getenv(proxy.UsernameVariable), Password: os.Getenv(proxy.PasswordVariable)}
+	keysPath      = flag.String("keys", "/keys/"+grant.KeysFile, "file of the public keys that the manager publishes")
+	routeKeysPath = flag.String("route-keys", "/route-keys/"+grant.RouteKeysFile, "file of the keys for the credentials and the CA of routes")
+	canaryPort    = flag.Uint("canary-port", 3129, "port of the canary; with 0 there is none, and no sandbox is sealed")
+	metricsPort   = flag.Uint("metrics-port", 9090, "port of /metrics and /readyz")
+	limits        proxy.Limits
+	upstream      = proxy.UpstreamOptions{Username: os.Getenv(proxy.UsernameVariable), Password: os.Getenv(proxy.PasswordVariable)}
 )
 
 func main() {
@@ -62,7 +64,7 @@ func run(log *slog.Logger) error {
 	}
 	keys := grant.KeyFile(*keysPath)
 	handler := proxy.New(proxy.Config{
-		Keys: keys, Limits: limits, CanaryPort: uint16(*canaryPort), Log: log, Metrics: prometheus.DefaultRegisterer,
+		Keys: keys, RouteKeys: grant.RouteKeyFile(*routeKeysPath), Limits: limits, CanaryPort: uint16(*canaryPort), Log: log, Metrics: prometheus.DefaultRegisterer,
 		Resolve: net.DefaultResolver.LookupNetIP, Dial: (&net.Dialer{}).DialTCP, Upstream: through,
 	})
 	if *canaryPort != 0 {

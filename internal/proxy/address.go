@@ -20,6 +20,7 @@ var (
 
 	errNever   = errors.New("a loopback, link-local or metadata address, which no policy can allow")
 	errPrivate = errors.New("a private address; name its range in a ToolPolicy's egress.privateCIDRs")
+	errInClear = errors.New("a public address, to which no credential is sent without TLS; give the route an https:// URL")
 )
 
 // Classify returns nil if an address may be dialled under a grant with these private ranges. It dials nothing.
@@ -31,10 +32,14 @@ func Classify(address netip.Addr, private []netip.Prefix) error {
 	switch {
 	case !address.IsGlobalUnicast() || address.Zone() != "" || thisNetwork.Contains(address) || slices.Contains(cloudMetadata, address):
 		return errNever
-	case slices.ContainsFunc(private, func(p netip.Prefix) bool { return p.Contains(address) }):
+	case within(address, private):
 		return nil
 	case public.SafeAddr(address) != nil:
 		return errPrivate
 	}
 	return nil
+}
+
+func within(address netip.Addr, ranges []netip.Prefix) bool {
+	return slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(address) })
 }

@@ -48,7 +48,7 @@ func (p *Proxy) permitted(ctx context.Context, req *request) ([]netip.Addr, erro
 	var refusal error
 	var byName bool
 	for _, address := range addresses {
-		if err := Classify(address, req.grant.PrivateCIDRs); err != nil {
+		if err := req.classify(address); err != nil {
 			req.address, refusal = address, fmt.Errorf("%s is at %w", req.target.Host, err)
 		} else if !byName {
 			// Asking for the name a second time would be the same request.
@@ -60,6 +60,18 @@ func (p *Proxy) permitted(ctx context.Context, req *request) ([]netip.Addr, erro
 		return nil, refusal
 	}
 	return permitted, nil
+}
+
+// classify goes by the route's own private ranges, if the request has a route.
+func (req *request) classify(address netip.Addr) error {
+	if req.route.Name == "" {
+		return Classify(address, req.grant.PrivateCIDRs)
+	}
+	err := Classify(address, req.route.PrivateCIDRs)
+	if err == nil && req.inClear && req.route.Header != "" && !within(address.Unmap(), req.route.PrivateCIDRs) {
+		return errInClear
+	}
+	return err
 }
 
 // resolve returns at least one address, or an error.

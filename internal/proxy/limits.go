@@ -24,9 +24,6 @@ type Limits struct {
 	Idle time.Duration
 }
 
-// cut is why the proxy ended a connection that it had allowed.
-type cut struct{ error }
-
 type accounts struct {
 	limits Limits
 	open   prometheus.Gauge
@@ -44,11 +41,11 @@ type account struct {
 
 // lease is one connection's share of an account.
 type lease struct {
-	accounts *accounts
-	account  *account
-	counters *prometheus.CounterVec
-	idle     *time.Timer
-	end      context.CancelCauseFunc
+	accounts     *accounts
+	account      *account
+	counters     *prometheus.CounterVec
+	idle, expiry *time.Timer
+	end          context.CancelCauseFunc
 }
 
 func (as *accounts) lease(g grant.Grant, counters *prometheus.CounterVec) (*lease, error) {
@@ -82,13 +79,16 @@ func (as *accounts) spent() error {
 	return cut{fmt.Errorf("the execution has moved its limit of %d bytes", as.limits.GrantBytes)}
 }
 
-// watch returns a context that ends when the connection breaks a limit. It precedes any traffic.
-func (l *lease) watch(ctx context.Context) context.Context {
-	ctx, l.end = context.WithCancelCause(ctx)
+// watch returns a context that ends when the connection breaks a limit, or its grant expires. It precedes any traffic.
+func (l *lease) watch(ctx context.Context, expires time.Time) context.Context {
+	ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	idle := l.accounts.limits.Idle
 	l.idle = time.AfterFunc(idle, func() { l.end(cut{fmt.Errorf("the connection was idle for %v", idle)}) })
+	l.expiry = time.AfterFunc(time.Until(expires), func() { l.end(cut{errors.New("the grant has expired")}) })
 	return ctx
 }
+
+func (l *lease) expireAt(expires time.Time) { l.expiry.Reset(time.Until(expires)) }
 
 func (l *lease) sent(bytes int64) error     { return l.charge("sent", bytes) }
 func (l *lease) received(bytes int64) error { return l.charge("received", bytes) }
@@ -109,6 +109,7 @@ func (l *lease) charge(direction string, bytes int64) error {
 func (l *lease) release() {
 	if l.idle != nil {
 		l.idle.Stop()
+		l.expiry.Stop()
 		l.end(nil)
 	}
 	l.accounts.mu.Lock()

@@ -23,8 +23,9 @@ const farewell = 2 * time.Second
 
 // Config is what a Proxy depends on.
 type Config struct {
-	Keys   func() grant.Keys
-	Limits Limits
+	Keys      func() grant.Keys
+	RouteKeys func() grant.RouteKeys
+	Limits    Limits
 	// CanaryPort is where this host's canary listens.
 	CanaryPort uint16
 	Resolve    func(ctx context.Context, network, host string) ([]netip.Addr, error)
@@ -39,6 +40,7 @@ type Config struct {
 type Proxy struct {
 	Config
 	accounts accounts
+	cuts     cuts
 	metrics  metrics
 }
 
@@ -51,13 +53,21 @@ func New(config Config) *Proxy {
 
 // A request is one decision in the making.
 type request struct {
-	grant   grant.Grant
-	target  hostrule.Target
+	grant        grant.Grant
+	from, method string
+	target       hostrule.Target
+	// routedHost says that the request was held against the routes of its host. route is zero unless one covers its path.
+	routedHost bool
+	route      openRoute
+	// inClear says that the proxy sends the request itself, without TLS.
+	inClear bool
 	address netip.Addr
 	// upstream says that the address is reached through the upstream proxy.
 	upstream bool
 	lease    *lease
 }
+
+func (req *request) shownMethod() string { return fmt.Sprintf("%.16s", req.method) }
 
 // failure is a request that is allowed, but cannot be served.
 type failure struct{ error }
@@ -65,66 +75,81 @@ type failure struct{ error }
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The server goes on to read what is left of the body, which may never come. A tunnel is closed by then.
 	defer func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(farewell)) }()
-	if r.Method != http.MethodConnect && r.URL.Host == "" && r.URL.Path == wire.VouchPath {
+	switch forItself := r.Method != http.MethodConnect && r.URL.Host == ""; {
+	case forItself && r.URL.Path == wire.VouchPath:
 		p.vouch(w, r)
-		return
+	case forItself && strings.HasPrefix(r.URL.Path, wire.CutsPath):
+		p.cuts.ServeHTTP(w, r)
+	default:
+		p.serveTool(w, r)
 	}
-	var req request
-	server, err := p.open(r, &req)
-	if req.lease != nil {
+}
+
+func (p *Proxy) serveTool(w http.ResponseWriter, r *http.Request) {
+	req := &request{from: r.RemoteAddr, method: r.Method, inClear: r.Method != http.MethodConnect}
+	granted, err := p.authorise(r, req)
+	if err == nil {
+		req.lease, err = p.accounts.lease(req.grant, p.metrics.bytes)
+	}
+	var server *net.TCPConn
+	if err == nil {
 		defer req.lease.release()
+		if asksForRoutes(r, granted) {
+			p.serveRouted(req.lease.watch(r.Context(), req.grant.Expires), w, req, granted)
+			return
+		}
+		server, err = p.dial(r.Context(), req)
 	}
-	decision := p.record(r, &req, err)
-	w.Header().Set(wire.DecisionHeader, string(decision))
-	if req.target.Host != "" {
-		w.Header().Set(wire.TargetHeader, req.target.String())
-	}
+	decision := p.record(req, err)
 	if err != nil {
+		req.describe(w.Header(), decision)
 		refuse(w, decision, err)
 		return
 	}
 	defer server.Close()
 
-	// A connection ends with its grant.
-	ctx, cancel := context.WithDeadlineCause(context.WithoutCancel(r.Context()), req.grant.Expires, cut{errors.New("the grant has expired")})
-	defer cancel()
-	ctx = req.lease.watch(ctx)
+	ctx := req.lease.watch(r.Context(), req.grant.Expires)
+	cutURL, ended := p.cuts.follow(ctx, r)
 	// Cutting a connection is a decision too. It is deferred, since a response is cut short by a panic.
 	defer func() {
-		var why cut
-		if errors.As(err, &why) || errors.As(context.Cause(ctx), &why) {
-			p.record(r, &req, why)
+		ended()
+		if why := cutOf(ctx); why != nil {
+			p.record(req, why)
 		}
 	}()
 	if r.Method == http.MethodConnect {
-		err = tunnel(ctx, w, server, &req)
+		tunnel(ctx, w, server, req, cutURL)
 	} else {
-		forward(ctx, w, r, server, &req)
+		forward(ctx, w, r, server, req, cutURL)
 	}
 }
 
-// open decides a request, and connects it if it is allowed. No name reaches the resolver before it is authorised.
-func (p *Proxy) open(r *http.Request, req *request) (*net.TCPConn, error) {
-	var err error
+// authorise decides a request by its grant alone. No name reaches the resolver before that.
+func (p *Proxy) authorise(r *http.Request, req *request) (granted access, err error) {
 	target, targetErr := targetOf(r)
 	req.target = target
 	token, found := strings.CutPrefix(r.Header.Get("Proxy-Authorization"), "Bearer ")
 	if !found {
-		return nil, errors.New("the request has no grant")
+		return granted, errors.New("the request has no grant")
 	}
 	if req.grant, err = grant.Verify(token, p.Keys(), time.Now()); err != nil {
-		return nil, fmt.Errorf("the grant is refused: %w", err)
+		return granted, fmt.Errorf("the grant is refused: %w", err)
 	}
 	if targetErr != nil {
-		return nil, targetErr
+		return granted, targetErr
 	}
-	if rules, _, err := hostrule.ParseAll(req.grant.Hosts); err != nil || !rules.Allow(target) {
-		return nil, fmt.Errorf("%s is not in network.allow", target)
+	switch granted = p.accessOf(req.grant, target); {
+	case asksForRoutes(r, granted):
+		return granted, nil
+	case r.Method != http.MethodConnect && len(granted.rules) > 0 && !granted.rules[0].TLS:
+		return granted, granted.chooseRoute(r, writtenTarget(r), req)
 	}
-	if req.lease, err = p.accounts.lease(req.grant, p.metrics.bytes); err != nil {
-		return nil, err
-	}
-	return p.dial(r.Context(), req)
+	return granted, granted.checkHost(target)
+}
+
+// asksForRoutes says that the requests inside a CONNECT are to be decided one by one. A runner does not offer that for network.tunnels.
+func asksForRoutes(r *http.Request, granted access) bool {
+	return r.Method == http.MethodConnect && len(granted.rules) > 0 && r.Header.Get(wire.NotesHeader) != ""
 }
 
 func targetOf(r *http.Request) (hostrule.Target, error) {
@@ -143,7 +168,7 @@ func targetOf(r *http.Request) (hostrule.Target, error) {
 }
 
 // record writes the one log line of a decision. It leaves out paths and queries, which can hold a credential.
-func (p *Proxy) record(r *http.Request, req *request, err error) wire.Decision {
+func (p *Proxy) record(req *request, err error) wire.Decision {
 	decision, why, address := wire.Allowed, "", ""
 	if err != nil {
 		decision, why = wire.Denied, err.Error()
@@ -155,10 +180,25 @@ func (p *Proxy) record(r *http.Request, req *request, err error) wire.Decision {
 		address = req.address.String()
 	}
 	p.metrics.decisions.WithLabelValues(string(decision)).Inc()
-	p.Log.Info("decision", "decision", decision, "execution", req.grant.Execution, "uid", req.grant.UID, "from", r.RemoteAddr,
-		"method", fmt.Sprintf("%.16s", r.Method), "host", req.target.Host, "port", req.target.Port, "address", address,
+	if req.route.Name != "" {
+		p.metrics.routeRequests.WithLabelValues(req.route.Name, string(decision)).Inc()
+	}
+	p.Log.Info("decision", "decision", decision, "execution", req.grant.Execution, "uid", req.grant.UID, "from", req.from,
+		"route", req.route.Name, "method", req.shownMethod(), "host", req.target.Host, "port", req.target.Port, "address", address,
 		"upstream", req.upstream, "why", why)
 	return decision
+}
+
+// describe puts on an answer what the runner tallies it by.
+func (req *request) describe(answer http.Header, decision wire.Decision) {
+	answer.Set(wire.DecisionHeader, string(decision))
+	if req.target.Host != "" {
+		answer.Set(wire.TargetHeader, req.target.String())
+	}
+	if req.routedHost {
+		answer.Set(wire.RouteHeader, req.route.Name)
+		answer.Set(wire.MethodHeader, req.shownMethod())
+	}
 }
 
 func refuse(w http.ResponseWriter, decision wire.Decision, why error) {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -16,35 +17,59 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// tunnel serves a CONNECT.
-func tunnel(ctx context.Context, w http.ResponseWriter, server *net.TCPConn, req *request) error {
+// acceptConnect answers a CONNECT, with one header of the caller's. It returns the connection and what was read ahead of it.
+func acceptConnect(w http.ResponseWriter, req *request, header, value string) (*net.TCPConn, *bufio.Reader, error) {
 	conn, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer conn.Close()
 	client, ok := conn.(*net.TCPConn)
 	if !ok {
-		return errors.New("the listener is not plain TCP")
+		err = errors.New("the listener is not plain TCP")
+	} else {
+		_, err = fmt.Fprintf(client, "HTTP/1.1 200 Connection established\r\n%s: %s\r\n%s: %s\r\n%s: %s\r\n\r\n",
+			wire.DecisionHeader, wire.Allowed, wire.TargetHeader, req.target, header, value)
 	}
-	if _, err := fmt.Fprintf(client, "HTTP/1.1 200 Connection established\r\n%s: %s\r\n%s: %s\r\n\r\n",
-		wire.DecisionHeader, wire.Allowed, wire.TargetHeader, req.target); err != nil {
-		return err
+	if err != nil {
+		conn.Close()
 	}
-	return relay.Join(ctx, client, server, req.lease.sent, req.lease.received, func() error {
-		early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
+	return client, buffered.Reader, err
+}
+
+// tunnel serves a CONNECT, and decrypts nothing.
+func tunnel(ctx context.Context, w http.ResponseWriter, server *net.TCPConn, req *request, cutURL string) {
+	client, buffered, err := acceptConnect(w, req, wire.CutHeader, cutURL)
+	if err != nil {
+		return
+	}
+	relay.Join(ctx, client, server, req.lease.sent, req.lease.received, func() error {
+		early := io.LimitReader(buffered, int64(buffered.Buffered()))
 		opening, err := checkServerName(io.MultiReader(early, client), req.target.Host)
 		if err != nil {
+			req.lease.end(err)
 			return err
 		}
 		_, err = io.Copy(relay.Conn{Conn: server, Sent: req.lease.sent}, io.MultiReader(opening, early))
 		return err
+	}, func() {
+		if cutOf(ctx) != nil {
+			_ = client.SetLinger(0) // A reset has the runner ask why.
+		}
 	})
+}
+
+// writtenTarget is the path and query of a plain HTTP request, as the tool wrote them.
+func writtenTarget(r *http.Request) relay.Target {
+	target := relay.TargetOf(r.RequestURI)
+	if r.Header.Get(relay.EscapedPathHeader) != "" {
+		return target.Unescaped()
+	}
+	return target
 }
 
 // forward serves a plain HTTP request over the connection that was checked. That is never reused, so no two grants
 // share one.
-func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request) {
+func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request, cutURL string) {
 	client := http.NewResponseController(w)
 	defer context.AfterFunc(ctx, func() {
 		server.Close()
@@ -52,10 +77,6 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 		_, _ = client.SetReadDeadline(time.Now().Add(farewell)), client.SetWriteDeadline(time.Now().Add(farewell))
 	})()
 	upstream := &relay.Upstream{Conn: relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}}
-	target := relay.TargetOf(r.RequestURI)
-	if r.Header.Get(relay.EscapedPathHeader) != "" {
-		target = target.Unescaped()
-	}
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.Header.Del(relay.EscapedPathHeader)
@@ -64,21 +85,22 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 			if pr.In.URL.Port() == "" {
 				pr.Out.Host = strings.TrimSuffix(pr.Out.Host, ":80")
 			}
+			req.route.prepare(pr.Out)
 		},
 		Transport: &http.Transport{
 			DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
 			DialContext: func(context.Context, string, string) (net.Conn, error) {
-				return relay.WithRequestLine(upstream, r.Method, target), nil
+				return relay.WithRequestLine(upstream, r.Method, writtenTarget(r)), nil
 			},
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(response *http.Response) error {
-			for _, ours := range []string{wire.DecisionHeader, wire.TargetHeader, wire.WhyHeader} {
+			for _, ours := range []string{wire.DecisionHeader, wire.TargetHeader, wire.WhyHeader, wire.RouteHeader, wire.MethodHeader, wire.CutHeader} {
 				response.Header.Del(ours)
 			}
-			// An interim response, such as 100 Continue, has cleared these.
-			w.Header().Set(wire.DecisionHeader, string(wire.Allowed))
-			w.Header().Set(wire.TargetHeader, req.target.String())
+			// Not before, since an interim response, such as 100 Continue, clears the headers.
+			req.describe(w.Header(), wire.Allowed)
+			w.Header().Set(wire.CutHeader, cutURL)
 			return upstream.ServeLarge(ctx, w, response)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -89,8 +111,7 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 			if ctx.Err() != nil {
 				decision, why = wire.Denied, context.Cause(ctx)
 			}
-			w.Header().Set(wire.DecisionHeader, string(decision))
-			w.Header().Set(wire.TargetHeader, req.target.String())
+			req.describe(w.Header(), decision)
 			refuse(w, decision, why)
 		},
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),

@@ -1,16 +1,12 @@
 package runner
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"os"
 	"sync/atomic"
 	"time"
@@ -41,6 +37,8 @@ type gateway struct {
 	// allowsHosts is false if the job has only loopback and tunnels.
 	allowsHosts bool
 	roots       toolRoots
+	// trust is nil for a job without routes.
+	trust *routeTrust
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -108,8 +106,9 @@ func (g *gateway) variables() []string {
 }
 
 // completeEnvironment takes the tool's variables once the image's and the call's are among them, and returns them with
-// Java's options added. It also learns from them which authorities the tool trusts.
+// Java's options and the roots for routes added. It also learns from them which authorities the tool trusts.
 func (g *gateway) completeEnvironment(env []string) []string {
+	env = g.trust.addTo(env)
 	g.roots.follow(env)
 	if !g.allowsHosts {
 		return env
@@ -130,25 +129,6 @@ func (g *gateway) close() {
 	g.tallies.finish()
 }
 
-func (g *gateway) serveTunnel(listener *net.TCPListener, to string) {
-	for {
-		client, err := listener.AcceptTCP()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(50 * time.Millisecond) // Descriptors may come free.
-			continue
-		}
-		go func() {
-			defer client.Close()
-			defer g.active.Add(-1)
-			if g.active.Add(1) <= maxConnections && g.grant.Load() != nil {
-				g.connect(client, nil, to, func(*http.Response) error { return nil })
-			}
-		}()
-	}
-}
-
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer g.active.Add(-1)
 	switch {
@@ -166,67 +146,6 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Toolcell: only http:// and https:// URLs and CONNECT are proxied", http.StatusBadRequest)
 	}
 }
-
-func (g *gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
-	conn, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	early, _ := buffered.Peek(buffered.Reader.Buffered()) // What is buffered is there to peek.
-	g.connect(relay.TCP(conn), early, r.URL.Host, func(answer *http.Response) error {
-		text := ""
-		if answer.StatusCode != http.StatusOK {
-			why := "Toolcell: " + answer.Header.Get(wire.WhyHeader) + "\n"
-			text = fmt.Sprintf("Connection: close\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", len(why), why)
-		} else {
-			text = "\r\n"
-		}
-		_, err := fmt.Fprintf(conn, "HTTP/1.1 %s\r\n%s", answer.Status, text)
-		return err
-	})
-}
-
-// connect asks the proxy for a tunnel, tells reply its answer, and on success joins the client to it.
-func (g *gateway) connect(client *net.TCPConn, early []byte, target string, reply func(*http.Response) error) {
-	server, answer, err := g.requestTunnel(target)
-	if err != nil {
-		answer = unreachable()
-	} else {
-		defer server.Close()
-	}
-	sent, received := g.traffic.count(target, answer.Header)
-	if reply(answer) != nil || answer.StatusCode != http.StatusOK {
-		return
-	}
-	// However the tunnel ends, the tool sees its connection close.
-	_ = relay.Join(g.ctx, client, server, sent, received, func() error {
-		_, err := relay.Conn{Conn: server, Sent: sent}.Write(early)
-		return err
-	})
-}
-
-func (g *gateway) requestTunnel(target string) (*net.TCPConn, *http.Response, error) {
-	conn, err := g.dial(g.ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{"Proxy-Authorization": {*g.grant.Load()}}}
-	var answer *http.Response
-	if err = errors.Join(conn.SetDeadline(time.Now().Add(answerTimeout)), request.Write(conn)); err == nil {
-		// A byte at a time, so that nothing of a server that speaks first is left in a buffer.
-		answer, err = http.ReadResponse(bufio.NewReaderSize(byteReader{conn}, 256), request)
-	}
-	if err := errors.Join(err, conn.SetDeadline(time.Time{})); err != nil {
-		conn.Close()
-		return nil, nil, err
-	}
-	return conn.(*net.TCPConn), answer, nil
-}
-
-type byteReader struct{ io.Reader }
-
-func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
 
 // dial tries again, since a replica that is leaving may still be in the Service.
 func (g *gateway) dial(ctx context.Context) (conn net.Conn, err error) {

@@ -11,6 +11,7 @@ import (
 	"net/url"
 
 	"github.com/toolcell/toolcell/internal/protocol/relay"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
 // requestTarget is the path and query as the tool wrote them, before the gateway's listener escaped them.
@@ -52,6 +53,9 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request) {
 			sent.release(sentTally)
 			received.release(receivedTally)
 			answered = true
+			upstream.EndedEarly = g.cutReporter(r.URL.Host, answer.Header)
+			whenCutShort(answer, upstream.EndedEarly)
+			answer.Header.Del(wire.CutHeader)
 			return upstream.ServeLarge(g.ctx, w, answer)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {

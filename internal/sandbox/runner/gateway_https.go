@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -23,7 +20,7 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 	// The name to verify comes from the tool alone. Whoever is on the path to the proxy must not choose it.
 	host := strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")
 	origin := net.JoinHostPort(host, cmp.Or(r.URL.Port(), "443"))
-	tunnel, answer, err := g.requestTunnel(origin)
+	tunnel, answer, err := g.requestTunnel(origin, true)
 	if err != nil {
 		g.refuse(w, origin, unreachable())
 		return
@@ -35,12 +32,19 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 	}
 
 	var sent, received heldMeter
-	conn, err := g.handshake(r.Context(), relay.Conn{Conn: tunnel, Sent: sent.add, Received: received.add}, host, origin)
+	var metered net.Conn = relay.Conn{Conn: tunnel, Sent: sent.add, Received: received.add}
+	// On a host with routes, the proxy's reports tally the request.
+	tallied := isRouted(answer)
+	if tallied {
+		routed := g.routedTunnel(tunnel, answer)
+		defer routed.Close()
+		metered = routed
+	}
+	conn, err := g.handshake(r.Context(), metered, host, origin)
 	if err != nil {
 		g.refuse(w, origin, failedAnswer(r, err.Error()))
 		return
 	}
-	answered := false
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL.Scheme = "http" // The connection is encrypted already.
@@ -56,16 +60,19 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 			},
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
-		ModifyResponse: func(*http.Response) error {
-			answered = true
-			sentTally, receivedTally := g.traffic.count(origin, answer.Header)
-			sent.release(sentTally)
-			received.release(receivedTally)
+		ModifyResponse: func(response *http.Response) error {
+			if !tallied {
+				tallied = true
+				sentTally, receivedTally := g.traffic.count(origin, answer.Header)
+				sent.release(sentTally)
+				received.release(receivedTally)
+				whenCutShort(response, g.cutReporter(origin, answer.Header))
+			}
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			failed := failedAnswer(r, origin+" gave no HTTP response")
-			if !answered {
+			if !tallied {
 				g.traffic.count(origin, failed.Header)
 			}
 			writeRefusal(w, failed)
@@ -80,32 +87,12 @@ func (g *gateway) handshake(ctx context.Context, tunnel net.Conn, host, origin s
 	defer cancel()
 	roots, unused := g.roots.pool()
 	conn := tls.Client(tunnel, &tls.Config{ServerName: host, RootCAs: roots, NextProtos: []string{"http/1.1"}})
-	err := conn.HandshakeContext(ctx)
-	if err == nil {
-		return conn, nil
-	}
-	if errors.As(err, new(x509.UnknownAuthorityError)) {
+	if err := conn.HandshakeContext(ctx); err != nil {
 		advice := "name its CA's file in SSL_CERT_FILE, in the call's env"
 		if unused != nil {
 			advice = unused.Error()
 		}
-		return nil, fmt.Errorf("the certificate of %s is signed by an unknown authority; %s", origin, advice)
+		return nil, relay.ExplainHandshake(err, origin, advice)
 	}
-	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return nil, fmt.Errorf("the certificate of %s is refused: %s", origin, printable(bad.Err))
-	}
-	if network, ok := errors.AsType[*net.OpError](err); ok {
-		err = network.Err // Without the addresses, which are the proxy's and not the origin's.
-	}
-	return nil, fmt.Errorf("TLS with %s failed: %s", origin, printable(err))
-}
-
-// printable bounds and cleans an error that may quote what an origin put in its certificate.
-func printable(err error) string {
-	return fmt.Sprintf("%.200s", strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
-		}
-		return r
-	}, err.Error()))
+	return conn, nil
 }

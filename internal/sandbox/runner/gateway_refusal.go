@@ -20,7 +20,7 @@ func unreachable() *http.Response { return badGateway(proxyIsAway) }
 // failedAnswer is the answer to a request that got no response. If the tool has left, that is the cause.
 func failedAnswer(r *http.Request, why string) *http.Response {
 	if r.Context().Err() != nil {
-		why = "the tool did not wait for the answer, and the request may have arrived"
+		why = wire.ToolLeft
 	}
 	return badGateway(why)
 }

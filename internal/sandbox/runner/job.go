@@ -91,6 +91,11 @@ func (j *preparedJob) openNetwork(seal *seal) wire.Stop {
 		return wire.Stop{Cause: wire.GuardFailed, Detail: err.Error()}
 	}
 	j.egress, j.spec.Filter.TCPFamily = egress, family
+	if authority := j.Network.Authority; authority != "" {
+		if egress.trust, err = writeRouteTrust(routeRootsFile, authority, environment(os.Environ(), nil, j.Job)); err != nil {
+			return wire.Stop{Cause: wire.GuardFailed, Detail: "the certificates for its routes cannot be written: " + err.Error()}
+		}
+	}
 	return wire.Stop{}
 }
 

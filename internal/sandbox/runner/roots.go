@@ -55,8 +55,8 @@ func (t *toolRoots) follow(env []string) {
 func (t *toolRoots) pool() (_ *x509.CertPool, unused error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	image := t.readImageBundle()
-	named, unused := t.readNamedFiles()
+	image := readImageBundle(t.bundles)
+	named, unused := readNamedFiles(t.env)
 	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x", sha256.Sum256(image), sha256.Sum256(named)))
 	if digest != t.digest {
 		t.cached, t.digest = x509.NewCertPool(), digest
@@ -69,8 +69,8 @@ func (t *toolRoots) pool() (_ *x509.CertPool, unused error) {
 	return t.cached, unused
 }
 
-func (t *toolRoots) readImageBundle() []byte {
-	for _, name := range t.bundles {
+func readImageBundle(places []string) []byte {
+	for _, name := range places {
 		if text, err := readCertificates(name); err == nil {
 			return text
 		}
@@ -80,8 +80,8 @@ func (t *toolRoots) readImageBundle() []byte {
 
 // readNamedFiles joins the files that the tool's variables name. A relative name starts at the runner's working
 // directory, which is the tool's too.
-func (t *toolRoots) readNamedFiles() (all []byte, unused error) {
-	for _, variable := range t.env {
+func readNamedFiles(env []string) (all []byte, unused error) {
+	for _, variable := range env {
 		switch key, name, _ := strings.Cut(variable, "="); key {
 		case "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE":
 			if text, err := readCertificates(name); err == nil {

@@ -122,9 +122,13 @@ func (s *sessionServer) renew(r wire.Renewal) {
 		s.expiry.Reset(time.Until(s.began.Add(millis(r.LifetimeMillis))))
 	}
 	if s.state.LifetimeMillis = r.LifetimeMillis; s.sandbox != nil && r.GrantExpires > s.state.GrantExpires {
-		s.sandbox.SetGrant(r.Grant)
-		s.state.GrantExpires = r.GrantExpires
+		s.setGrant(r.Grant, r.GrantExpires)
 	}
+}
+
+func (s *sessionServer) setGrant(grant string, expires int64) {
+	s.sandbox.SetGrant(grant)
+	s.state.GrantExpires = expires
 }
 
 func (s *sessionServer) release(ids []string) {
@@ -182,6 +186,10 @@ func (s *sessionServer) accept(id string, job *wire.Job) {
 		return
 	}
 	s.state.Calls, job.ID = s.state.Calls+1, id
+	// Of two grants of one second, the call's has the credentials that its caller counts on.
+	if network := job.Network; network != nil && network.Grant != "" && network.GrantExpires >= s.state.GrantExpires {
+		s.setGrant(network.Grant, network.GrantExpires)
+	}
 	emit(wire.Frame{Accepted: true, SessionCalls: s.state.Calls})
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	s.running[id] = cancel

@@ -21,7 +21,7 @@ type traffic struct {
 	open []*tallies
 }
 
-// tallies counts traffic by destination and decision. The lock of its traffic guards it.
+// tallies counts traffic by destination, route, method and decision. The lock of its traffic guards it.
 type tallies struct {
 	traffic *traffic
 	emit    Emit
@@ -59,12 +59,15 @@ func (t *tallies) send() {
 
 func (t *tallies) add(more wire.Tally) {
 	i := slices.IndexFunc(t.egress.Tallies, func(known wire.Tally) bool {
-		return known.Host == more.Host && known.Port == more.Port && known.Decision == more.Decision
+		return known.Host == more.Host && known.Port == more.Port && known.Decision == more.Decision &&
+			known.Route == more.Route && known.Method == more.Method
 	})
 	switch {
 	case i >= 0:
 		known := &t.egress.Tallies[i]
 		known.Requests += more.Requests
+		known.Cut += more.Cut
+		known.Why = cmp.Or(known.Why, more.Why)
 		known.BytesSent += more.BytesSent
 		known.BytesReceived += more.BytesReceived
 	case len(t.egress.Tallies) < wire.MaxTallies:
@@ -85,6 +88,11 @@ func (t *tallies) add(more wire.Tally) {
 
 // count records a request by the proxy's answer, and returns the meters for its bytes.
 func (tr *traffic) count(asked string, answer http.Header) (sent, received relay.Meter) {
+	return tr.countAs(tallyOf(asked, answer))
+}
+
+// tallyOf is the empty tally that the proxy's answer belongs to.
+func tallyOf(asked string, answer http.Header) wire.Tally {
 	target := cmp.Or(answer.Get(wire.TargetHeader), asked)
 	host, portText, err := net.SplitHostPort(target)
 	if err != nil {
@@ -94,26 +102,45 @@ func (tr *traffic) count(asked string, answer http.Header) (sent, received relay
 	if err != nil {
 		port = 0 // A bad port was refused.
 	}
-	tally := wire.Tally{
-		Host: fmt.Sprintf("%.253s", host), Port: int32(port),
-		Decision: cmp.Or(wire.Decision(answer.Get(wire.DecisionHeader)), wire.Failed), Why: fmt.Sprintf("%.400s", answer.Get(wire.WhyHeader)),
-	}
+	return reported(wire.Tally{Host: fmt.Sprintf("%.253s", host), Port: int32(port)}, wire.Report{
+		Route: answer.Get(wire.RouteHeader), Method: answer.Get(wire.MethodHeader),
+		Decision: wire.Decision(answer.Get(wire.DecisionHeader)), Why: answer.Get(wire.WhyHeader),
+	})
+}
 
-	add := func(requests, sent, received int64) error {
-		if requests == 0 && (sent+received <= 0 || tally.Decision != wire.Allowed) {
-			return nil
-		}
-		more := tally
-		more.Requests, more.BytesSent, more.BytesReceived = requests, sent, received
-		tr.mu.Lock()
-		defer tr.mu.Unlock()
-		for _, t := range tr.open {
-			t.add(more)
+// reported gives the tally of a destination what the proxy says of one request, within bounds.
+func reported(tally wire.Tally, report wire.Report) wire.Tally {
+	tally.Route, tally.Method = fmt.Sprintf("%.63s", report.Route), fmt.Sprintf("%.16s", report.Method)
+	tally.Decision, tally.Why = cmp.Or(report.Decision, wire.Failed), fmt.Sprintf("%.400s", report.Why)
+	return tally
+}
+
+func (tr *traffic) countAs(tally wire.Tally) (sent, received relay.Meter) {
+	addBytes := func(sent, received int64) error {
+		if more := tally; sent+received > 0 && tally.Decision == wire.Allowed {
+			more.BytesSent, more.BytesReceived = sent, received
+			tr.add(more)
 		}
 		return nil
 	}
-	_ = add(1, 0, 0) // Only a meter has to return an error.
-	return func(bytes int64) error { return add(0, bytes, 0) }, func(bytes int64) error { return add(0, 0, bytes) }
+	request := tally
+	request.Requests = 1
+	tr.add(request)
+	return func(bytes int64) error { return addBytes(bytes, 0) }, func(bytes int64) error { return addBytes(0, bytes) }
+}
+
+// countCut records that the proxy has cut a request of a tally, whose Why says why.
+func (tr *traffic) countCut(tally wire.Tally) {
+	tally.Cut = 1
+	tr.add(tally)
+}
+
+func (tr *traffic) add(more wire.Tally) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	for _, t := range tr.open {
+		t.add(more)
+	}
 }
 
 // A heldMeter keeps the bytes of a request until its decision, and so its tally, is known. From then on it passes them on at
