@@ -18,6 +18,7 @@ import (
 	"github.com/toolcell/toolcell/controllers/execution"
 	"github.com/toolcell/toolcell/controllers/keys"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/manager/rules"
 )
 
 // pageSize is how many executions the manager holds untrimmed while it lists them.
@@ -48,7 +49,7 @@ func CacheOptions(own string, served []string) (cache.Options, error) {
 			&corev1.Pod{}:             {Label: labels.NewSelector().Add(*sandboxes)},
 			&v1alpha1.ToolExecution{}: {Transform: trimExecution},
 			&corev1.Service{}:         {Namespaces: map[string]cache.Config{own: {}}},
-			&corev1.Secret{}:          only(keys.SecretName),
+			&corev1.Secret{}:          {Namespaces: map[string]cache.Config{own: {}}, Transform: trimSecret},
 			&corev1.ConfigMap{}:       only(keys.ConfigMapName),
 		},
 	}, nil
@@ -91,4 +92,12 @@ func trimExecution(object any) (any, error) {
 		return execution.Trim(e), nil
 	}
 	return object, nil
+}
+
+// trimSecret drops what no route can use, such as a Helm release, which can have a megabyte.
+func trimSecret(object any) (any, error) {
+	if secret, ok := object.(*corev1.Secret); ok && !rules.MayHoldCredential(secret) {
+		secret.Data = nil
+	}
+	return cache.TransformStripManagedFields()(object)
 }

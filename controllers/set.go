@@ -69,6 +69,8 @@ type Config struct {
 	// Namespaces are those that the manager serves, or empty for all.
 	Namespaces  []string
 	MaxStarting int
+	// OwnSecrets are those of the other parts of Toolcell, which no route may use.
+	OwnSecrets []string
 }
 
 // Wake asks for a reconcile. Those that are not urgent come after all that are. It must not block.
@@ -115,7 +117,10 @@ func NewSet(ctx context.Context, c Config, wake Wake) *Set {
 	s.pods = binding.New(c.Client, c.Live, c.Settings, binding.Notify{Deleted: s.links.Close, Gone: s.links.PodGone, Returned: urgently(Tools)})
 
 	s.keys = &keys.Reconciler{Client: c.Client, Live: c.Live, Namespace: c.Settings.Namespace}
-	reader := rules.Reader{Cache: c.Client, Settings: c.Settings, KeyProblem: s.keys.Problem}
+	reader := rules.Reader{
+		Cache: c.Client, Settings: c.Settings, KeyProblem: s.keys.Problem,
+		Authority: s.keys.Authority, OwnSecrets: slices.Concat(keys.OwnSecrets, c.OwnSecrets),
+	}
 	starter := &start.Starter{
 		Client: c.Client, Live: c.Live, Settings: c.Settings, Rules: reader, Queue: s.queue, Pods: s.pods, Links: s.links,
 		Nodes: s.nodes, Recorder: c.Recorder, CallerOf: c.CallerOf,

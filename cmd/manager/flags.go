@@ -24,6 +24,7 @@ type flags struct {
 	leaderElect    bool
 	probeAddress   string
 	namespaces     []string
+	ownSecrets     []string
 	metricsAddress string
 	metricsCertDir string
 }
@@ -49,6 +50,7 @@ func (f *flags) bind(set *flag.FlagSet) {
 	set.IntVar(&f.maxStarting, "max-starting", 16, "how many sandbox Pods, for calls and for pools, may be starting at once")
 	set.StringVar(&s.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the manager's own namespace (default $POD_NAMESPACE)")
 	set.Func("namespaces", "comma-separated namespaces to serve (default all)", list(&f.namespaces))
+	set.Func("own-secrets", "comma-separated Secrets of Toolcell's other parts, such as the bucket's, which no route may use", list(&f.ownSecrets))
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", ":8443", "address of /metrics, over HTTPS and behind Kubernetes authorisation, or 0 for none")
 	set.StringVar(&f.metricsCertDir, "metrics-cert-dir", "", "directory with tls.crt and tls.key for /metrics (default a self-signed certificate)")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "elect a leader among the replicas")

@@ -103,6 +103,7 @@ func run(ctx context.Context, f *flags) error {
 			Exec:        transfer.ThroughAPIServer(config, clientset.CoreV1()),
 			Telemetry:   telemetry.New(metrics.Registry, traces),
 			Recorder:    manager.GetEventRecorder("toolcell"),
+			OwnSecrets:  f.ownSecrets,
 			CallerOf:    callers.Watch(ctx, clientset.AdmissionregistrationV1(), manager.GetClient()).CallerOf,
 			Settings:    f.settings,
 			Namespaces:  f.namespaces,

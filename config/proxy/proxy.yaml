@@ -58,10 +58,13 @@ spec:
             drop: [ALL]
         volumeMounts:
         - {name: keys, mountPath: /keys, readOnly: true}
+        - {name: route-keys, mountPath: /route-keys, readOnly: true}
       volumes:
-      # The manager creates it.
+      # The manager creates both.
       - name: keys
         configMap: {name: toolcell-grant-keys}
+      - name: route-keys
+        secret: {secretName: toolcell-route-keys}
 ---
 apiVersion: v1
 kind: Service

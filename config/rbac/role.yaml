@@ -169,6 +169,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - toolcell-route-keys
+  resources:
+  - secrets
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - toolcell-signing-keys-backup
   resources:
   - secrets

@@ -46,14 +46,19 @@ func (r *Reconciler) follow(s snapshot, want link.Want) {
 }
 
 // withGrant returns the job with a signed statement of what it may reach, if it has a network. A session has one for all
-// of its calls.
+// of its calls. A call with routes brings it a new one, with the credentials as they are now.
 func (r *Reconciler) withGrant(s snapshot, job *wire.Job) (_ *wire.Job, err error) {
-	if job == nil || job.Network == nil || s.inSession() {
+	if job == nil || job.Network == nil || (s.inSession() && (s.session == nil || len(s.Plan.Routes()) == 0)) {
 		return job, nil
 	}
 	granted := *job
 	granted.Network = new(*job.Network)
-	granted.Network.Grant, err = r.Sign(s.Plan.Grant(s.execution.UID, s.key.String(), s.Now))
+	reach := s.Plan.Grant(s.execution, s.Now)
+	if s.inSession() {
+		reach = s.Plan.SessionGrant(s.session, s.Now)
+		granted.Network.GrantExpires = reach.Expires.Unix()
+	}
+	granted.Network.Grant, err = r.Sign(reach, s.Credentials.Values)
 	return &granted, err
 }
 

@@ -73,10 +73,18 @@ func (r *Reconciler) observeStart(ctx context.Context, s *snapshot, from *rules.
 	if err := r.observeCall(ctx, s); err != nil || s.Refusal != nil {
 		return err
 	}
-	if s.inSession() {
-		return r.observeTurn(ctx, s)
+	if !s.inSession() {
+		return r.Observe(ctx, &s.Snapshot, *from)
 	}
-	return r.Observe(ctx, &s.Snapshot, *from)
+	err = r.ObserveCredentials(ctx, &s.Snapshot, s.Plan)
+	if s.Refusal = s.Credentials.Refusal; err != nil || s.Refusal != nil {
+		return err
+	}
+	err = r.observeTurn(ctx, s)
+	if len(s.Plan.Routes()) > 0 && s.Network.KeyProblem != "" {
+		s.Refusal = s.Network.Refusal // Such a call needs a grant of its own.
+	}
+	return err
 }
 
 // readRules leaves out the Tool for a call in a session, which has its own copy.
@@ -129,6 +137,9 @@ func (r *Reconciler) observeRun(ctx context.Context, s *snapshot) (err error) {
 	}
 
 	// The runner lacks the job, or its stored files. Either is sent if the job can be rebuilt exactly.
+	if err := r.ObserveCredentials(ctx, &s.Snapshot, s.Plan); err != nil {
+		return err
+	}
 	inherited, err := r.observeSources(ctx, s, r.Live)
 	if err == nil && s.Refusal == nil && s.awaited == "" {
 		job, refusal := s.Plan.Job(&s.execution.Spec.Call, inherited)

@@ -15,7 +15,7 @@ import (
 // Reconciler reconciles executions. All of its exported fields are required.
 type Reconciler struct {
 	*start.Starter
-	Sign      func(grant.Grant) (string, error)
+	Sign      func(grant.Grant, map[string]string) (string, error)
 	Telemetry *telemetry.Telemetry
 	Transfers *transfer.Transfers
 	// Wake asks for a reconcile. It must not block.

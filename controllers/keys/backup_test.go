@@ -56,7 +56,7 @@ func (i *install) signsFor(proxy grant.Keys) bool {
 	if i.check(err); problem != "" {
 		i.Fatal(problem)
 	}
-	token, err := i.manager.Sign(grant.Grant{Expires: time.Now().Add(time.Hour)})
+	token, err := i.manager.Sign(grant.Grant{Expires: time.Now().Add(time.Hour)}, nil)
 	i.check(err)
 	_, err = grant.Verify(token, proxy, time.Now())
 	return err == nil

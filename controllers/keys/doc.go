@@ -3,5 +3,6 @@
 //
 // The Secret holds the current key and the next, and both are published. Deleting the Secret rotates: the next key,
 // which every proxy already has, takes over at once, and the old one stays published until its grants have expired.
-// A second Secret backs the keys up for a manager that starts meanwhile. The proxy's Service owns all three objects.
+// A second Secret backs the keys up for a manager that starts meanwhile, and a third gives the proxy the keys for
+// routes, which are derived from these. The proxy's Service owns all four objects.
 package keys

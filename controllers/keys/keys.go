@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,16 +46,21 @@ type keyPair struct {
 	current, next ed25519.PrivateKey
 	// rotatable is when every proxy has next.
 	rotatable time.Time
+	// authority is the CA of current.
+	authority func() (grant.Authority, error)
 }
 
 // +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=secrets,verbs=get;list;watch;create
 // +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=configmaps,verbs=get;list;watch;create;update
 
-// Sign signs a grant with the current key.
-func (k *Reconciler) Sign(g grant.Grant) (string, error) {
+// Sign seals the credentials of a grant's routes, which are by route name, and signs it with the current key.
+func (k *Reconciler) Sign(g grant.Grant, credentials map[string]string) (string, error) {
 	held := k.held.Load()
 	if held == nil {
 		return "", errors.New("the signing key has not been loaded yet")
+	}
+	if err := held.seal(&g, credentials); err != nil {
+		return "", err
 	}
 	return grant.Sign(g, held.current)
 }
@@ -77,7 +83,7 @@ func (k *Reconciler) Problem(ctx context.Context) (string, error) {
 	return "", err
 }
 
-// Concerns says whether a change of an object calls for a reconcile. The cache holds only Toolcell's own of these kinds.
+// Concerns says whether a change of an object calls for a reconcile. Of these kinds, the cache holds only those in Toolcell's namespace.
 func Concerns(object client.Object) bool {
 	switch object.(type) {
 	case *corev1.Service, *corev1.Secret, *corev1.ConfigMap:
@@ -86,7 +92,7 @@ func Concerns(object client.Object) bool {
 	return false
 }
 
-// Reconcile keeps the Secret and the ConfigMap, while the proxy is installed. It returns when to come back.
+// Reconcile keeps the Secrets and the ConfigMap, while the proxy is installed. It returns when to come back.
 func (k *Reconciler) Reconcile(ctx context.Context, _ types.NamespacedName) (time.Time, error) {
 	proxy, err := k.proxyService(ctx)
 	if err != nil || proxy == nil {
@@ -95,10 +101,15 @@ func (k *Reconciler) Reconcile(ctx context.Context, _ types.NamespacedName) (tim
 	if err := k.load(ctx, ownedBy(proxy, SecretName)); err != nil {
 		return time.Time{}, err
 	}
+	var published grant.Keys
 	if err := publish(ctx, k.Client, k.Live, ownedBy(proxy, ConfigMapName), func(earlier grant.Keys) grant.Keys {
 		held := k.held.Load()
-		return earlier.Publish(time.Now(), held.current, held.next)
+		published = earlier.Publish(time.Now(), held.current, held.next)
+		return published
 	}); err != nil {
+		return time.Time{}, err
+	}
+	if err := k.shareRouteKeys(ctx, ownedBy(proxy, RouteKeysName), published); err != nil {
 		return time.Time{}, err
 	}
 	// Coming back drops retired keys, and finishes a rotation that had to wait.
@@ -153,7 +164,9 @@ func pairIn(secret *corev1.Secret) *keyPair {
 	if len(current) != ed25519.SeedSize || len(next) != ed25519.SeedSize {
 		return nil
 	}
-	return &keyPair{current: ed25519.NewKeyFromSeed(current), next: ed25519.NewKeyFromSeed(next)}
+	pair := &keyPair{current: ed25519.NewKeyFromSeed(current), next: ed25519.NewKeyFromSeed(next)}
+	pair.authority = sync.OnceValues(grant.RouteKeyOf(pair.current).Authority)
+	return pair
 }
 
 func newSeed() []byte {

@@ -38,7 +38,7 @@ func rotate(t *testing.T) {
 		check(api.Get(t.Context(), client.ObjectKeyFromObject(public), public))
 		published, err = grant.ParseKeys([]byte(public.Data[grant.KeysFile]))
 		check(err)
-		token, err = keys.Sign(signed)
+		token, err = keys.Sign(signed, nil)
 		check(err)
 		return token, published
 	}
@@ -48,7 +48,7 @@ func rotate(t *testing.T) {
 	}
 	deleteSecret := func() { check(api.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(SecretName)})) }
 
-	if _, err := keys.Sign(signed); err == nil {
+	if _, err := keys.Sign(signed, nil); err == nil {
 		t.Error("a grant is signed before there is a key")
 	}
 	first, before := reconcile()

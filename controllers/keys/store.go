@@ -68,8 +68,8 @@ func (s *Store) Sign(ctx context.Context, p permit.Permit) (string, error) {
 	return p.Sign(*key), nil
 }
 
-// Reconcile keeps the Secret and the ConfigMap, while the store is installed. It returns when to come back, since the
-// cache shows neither.
+// Reconcile keeps the Secret and the ConfigMap, while the store is installed. It returns when to come back, since no
+// change of either wakes it.
 func (s *Store) Reconcile(ctx context.Context) (time.Time, error) {
 	service := s.service(ctx)
 	if service == nil {

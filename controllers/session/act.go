@@ -48,11 +48,8 @@ func (r *Reconciler) renew(s snapshot, action renew) (err error) {
 	}
 	renewal.LifetimeMillis = s.lifetime.Milliseconds()
 	if action.withGrant {
-		// With the session's own timeout, since a policy that has lowered it may be lifted before the next renewal.
-		granted := *s.allowed
-		granted.TimeoutSeconds = s.Plan.TimeoutSeconds
-		grant := granted.Grant(s.session.UID, s.key.Namespace+"/sessions/"+s.key.Name, s.Now.Add(renewalInterval))
-		if renewal.Grant, err = r.Sign(grant); err != nil {
+		grant := s.allowed.SessionGrant(s.session, s.Now)
+		if renewal.Grant, err = r.Sign(grant, s.Credentials.Values); err != nil {
 			return err
 		}
 		renewal.GrantExpires = grant.Expires.Unix()

@@ -20,8 +20,6 @@ const (
 	// silenceLimit is how long a runner may be out of reach before its session is given up. It outlasts a restart of the
 	// kubelet or the API server, since the state cannot be had again.
 	silenceLimit = 5 * time.Minute
-	// renewalInterval is how often a grant is planned and signed again.
-	renewalInterval = 5 * time.Minute
 	// countInterval is the least time between two writes that only count calls.
 	countInterval = 2 * time.Second
 )
@@ -75,7 +73,7 @@ func whyToEnd(s snapshot) wire.Stop {
 		return wire.Stop{Cause: wire.Closed}
 	case s.Network.Opening != "":
 		return wire.Stop{Cause: wire.Unsealed, Detail: s.Network.Opening}
-	case s.Refusal != nil && s.reachesHosts():
+	case s.Refusal != nil && s.Plan.Network.ReachesHosts():
 		// Without hosts, it is enough that its calls are refused. With them, a background process would go on.
 		return wire.Stop{Cause: wire.Forbidden, Detail: s.Refusal.Message}
 	case s.Reached(s.expiry().Add(start.Rounding)):
@@ -83,8 +81,6 @@ func whyToEnd(s snapshot) wire.Stop {
 	}
 	return wire.Stop{}
 }
-
-func (s snapshot) reachesHosts() bool { return s.Plan.Network != nil && len(s.Plan.Network.Hosts) > 0 }
 
 func (s snapshot) expiry() time.Time { return s.session.Status.StartTime.Add(s.lifetime) }
 

@@ -50,7 +50,7 @@ func (r *Reconciler) Saw(ctx context.Context, before, after client.Object) {
 			r.wakeUnendedIn(ctx, object.Namespace)
 		}
 	case *corev1.Secret:
-		// These are the signing keys, which a renewal may have been waiting for.
+		// A renewal may have been waiting for the signing keys, and a start for the credential of a route.
 		r.wakeUnendedIn(ctx, corev1.NamespaceAll)
 	}
 }

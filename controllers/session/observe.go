@@ -115,7 +115,12 @@ func (r *Reconciler) observeOpen(ctx context.Context, s *snapshot) (err error) {
 		return err
 	}
 	s.lifetime, s.cut = s.Plan.Lifetime(s.session, from.Policies)
-	s.allowed, s.Refusal = s.Plan.UnderPolicies(from.Policies)
+	if s.allowed, s.Refusal = s.Plan.UnderPolicies(from.Policies); s.allowed != nil {
+		// A Secret that is away, as while it is being replaced, closes its route and does not end the session.
+		if err := r.ObserveCredentials(ctx, &s.Snapshot, s.allowed); err != nil {
+			return err
+		}
+	}
 	s.Link = r.Links.View(types.UID(status.Receipt.PodUID), s.JobID())
 	return r.ObserveOpening(ctx, &s.Snapshot)
 }

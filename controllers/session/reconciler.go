@@ -17,7 +17,7 @@ import (
 // Reconciler reconciles sessions. All of its exported fields are required.
 type Reconciler struct {
 	*start.Starter
-	Sign      func(grant.Grant) (string, error)
+	Sign      func(grant.Grant, map[string]string) (string, error)
 	Telemetry *telemetry.Telemetry
 	// HasCalls says whether the cache shows a call of the session that has not finished.
 	HasCalls func(context.Context, *v1alpha1.ToolSession) (bool, error)

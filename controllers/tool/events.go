@@ -36,7 +36,7 @@ func (r *Reconciler) Saw(ctx context.Context, before, after client.Object) {
 			r.wakeAllIn(ctx, object.Namespace)
 		}
 	case *corev1.Service, *corev1.Secret:
-		// These are the proxy's Service and the signing keys, which every Tool with a network needs.
+		// A Tool with a network needs the proxy's Service and the signing keys, and one with routes their Secrets.
 		r.wakeAllIn(ctx, corev1.NamespaceAll)
 	}
 }

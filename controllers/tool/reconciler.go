@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -54,6 +55,7 @@ type snapshot struct {
 	// says that the goal's one Pod is for that alone.
 	unchecked, onlyToCheck bool
 	proxyIP                string
+	routes                 []plan.Route
 	members                []pool.Member
 	// prestart is the order for every Pod of the pool, or nil if the Tool needs none.
 	prestart *wire.Prestart
@@ -132,7 +134,11 @@ func (r *Reconciler) observe(ctx context.Context, key types.NamespacedName) (s s
 		if err != nil {
 			return s, err
 		}
-		s.proxyIP, refusal = network.ProxyIP, network.Refusal
+		credentials, err := r.Rules.ReadCredentials(ctx, r.Client, p)
+		if err != nil {
+			return s, err
+		}
+		s.proxyIP, s.routes, refusal = network.ProxyIP, p.Routes(), cmp.Or(network.Refusal, credentials.Refusal)
 	}
 	if s.refusal = refusal; refusal == nil {
 		s.goal = pool.Goal{Settings: r.Settings, Plan: p}

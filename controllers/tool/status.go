@@ -19,6 +19,10 @@ func statusOf(s snapshot, state pool.Decision) v1alpha1.ToolStatus {
 	status := *s.tool.Status.DeepCopy()
 	status.ObservedGeneration, status.WarmReady = s.tool.Generation, int32(s.warmReady(state))
 	status.Selector = sandboxpod.ToolLabel + "=" + string(s.tool.UID)
+	status.Routes = nil
+	for _, route := range s.routes {
+		status.Routes = append(status.Routes, v1alpha1.RouteStatus{Name: route.Name, URL: route.URL, Methods: route.Methods, Authenticated: route.Source != nil})
+	}
 	put := func(kind string, is metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: kind, Status: is, Reason: reason, Message: result.Message(message), ObservedGeneration: s.tool.Generation,

@@ -2871,6 +2871,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - toolcell-route-keys
+  resources:
+  - secrets
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - toolcell-signing-keys-backup
   resources:
   - secrets
@@ -3389,6 +3397,9 @@ spec:
         - mountPath: /keys
           name: keys
           readOnly: true
+        - mountPath: /route-keys
+          name: route-keys
+          readOnly: true
       enableServiceLinks: false
       securityContext:
         fsGroup: 65532
@@ -3412,6 +3423,9 @@ spec:
       - configMap:
           name: toolcell-grant-keys
         name: keys
+      - name: route-keys
+        secret:
+          secretName: toolcell-route-keys
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -9,6 +9,10 @@
     {{- fail (printf "set %s in place of manager.flags.%s" $value $flag) }}
   {{- end }}
 {{- end }}
+{{- $ownSecrets := list (dig "upstream" "credentialsSecret" "" .Values.proxy) (dig "bucket" "credentialsSecret" "" (.Values.store | default dict)) }}
+{{- with append $ownSecrets (get (.Values.manager.flags | default dict) "own-secrets") | compact }}
+  {{- $_ := set $flags "own-secrets" (join "," .) }}
+{{- end }}
 {{- /* A canary that the proxy's own NetworkPolicy blocks would make every Pod seem sealed. */ -}}
 {{- range list "canary-port" "metrics-port" }}
   {{- if hasKey ($.Values.proxy.flags | default dict) . }}

@@ -81,7 +81,7 @@ func (p *Plan) Job(call *v1alpha1.Call, inherited []wire.File) (*wire.Job, *Fail
 func (p *Plan) jobWithoutCall() *wire.Job {
 	job := &wire.Job{Env: slices.Clone(p.Env), Argv: slices.Clone(p.Command), Limits: p.Shape.Limits}
 	if p.Network != nil {
-		job.Network = &wire.Network{Tunnels: p.Network.Tunnels, AllowsHosts: p.Network.AllowsHosts}
+		job.Network = &wire.Network{Tunnels: p.Network.Tunnels, AllowsHosts: p.Network.AllowsHosts, Authority: p.Network.Authority.Certificate}
 	}
 	return job
 }

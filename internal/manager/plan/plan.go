@@ -141,6 +141,8 @@ func fromSpec(execution *v1alpha1.ToolExecution, tool *v1alpha1.Tool, policies P
 		return nil, invalid("spec.sandbox.scratchPaths: only a Tool has them; register one, or write in /work or /tmp")
 	case spec.Sandbox != nil && spec.Sandbox.Limits != nil && spec.Sandbox.Limits.Disk != "":
 		return nil, invalid("spec.sandbox.limits.disk: only a Tool has a disk; register one, or raise limits.scratch and limits.memory")
+	case spec.Sandbox != nil && spec.Sandbox.Network != nil && len(spec.Sandbox.Network.Routes) > 0:
+		return nil, invalid("spec.sandbox.network.routes: only a registered Tool may name a route; call one that does, with toolRef")
 	case spec.Sandbox != nil:
 		p, err := fromSandbox(spec.Sandbox, policies)
 		if err != nil {

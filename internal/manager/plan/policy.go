@@ -132,7 +132,7 @@ func (ps Policies) admit(p *Plan) *Failure {
 	}
 	var profiles, egress bool
 	for _, policy := range ps {
-		profiles, egress = profiles || len(policy.Spec.SeccompProfiles) > 0, egress || policy.Spec.Egress != nil
+		profiles, egress = profiles || len(policy.Spec.SeccompProfiles) > 0, egress || grantsHosts(&policy.Spec)
 	}
 	if p.Network != nil && len(p.Network.Hosts) > 0 && !egress {
 		return Fail(v1alpha1.ReasonPolicyDenied, "no ToolPolicy grants egress to this namespace; an administrator must name %s in a policy's spec.egress.hosts", p.Network.Hosts[0])

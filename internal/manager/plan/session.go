@@ -90,13 +90,20 @@ func (p *Plan) Lifetime(session *v1alpha1.ToolSession, policies Policies) (_ tim
 }
 
 // UnderPolicies returns a session's plan as today's policies allow it, or why they do not. Its Pod cannot change, so only
-// its timeout and its private addresses can give way.
+// its timeout, its private addresses and its routes can follow them.
 func (p *Plan) UnderPolicies(policies Policies) (*Plan, *Failure) {
 	current := *p
 	current.TimeoutSeconds = int32(policies.lowest(int(p.TimeoutSeconds), func(s *v1alpha1.ToolPolicySpec) *int32 { return s.MaxTimeoutSeconds }))
 	if p.Network != nil {
 		current.Network = new(*p.Network)
 		current.Network.PrivateCIDRs = policies.privateCIDRs()
+		var names []string
+		for _, route := range p.Network.Routes {
+			names = append(names, route.Name)
+		}
+		if refusal := current.useRoutes(names, policies); refusal != nil {
+			return nil, refusal
+		}
 	}
 	if refusal := policies.admit(&current); refusal != nil {
 		return nil, refusal

@@ -33,6 +33,11 @@ func fromTool(tool *v1alpha1.Tool, policies Policies) (*Plan, *Failure) {
 	if err != nil {
 		return nil, Fail(v1alpha1.ReasonToolInvalid, "Tool %q, spec.%v", tool.Name, err)
 	}
+	if network := tool.Spec.Sandbox.Network; network != nil {
+		if refusal := p.useRoutes(network.Routes, policies); refusal != nil {
+			return nil, refusal
+		}
+	}
 	return p, nil
 }
 

@@ -17,7 +17,7 @@ func NetworkFailure(why wire.Stop) *plan.Failure {
 	return plan.Fail(v1alpha1.ReasonNetworkNotIsolated, "the Pod's network is not closed: %s", why.Detail)
 }
 
-// addEgress adds the runner's latest tallies. The message names the refusals, since HTTPS clients hide a proxy's words.
+// addEgress adds the runner's latest tallies. The message names the refusals and the cuts, since HTTPS clients hide a proxy's words.
 func addEgress(s Status, frames []wire.Frame) Status {
 	var latest wire.Frame
 	for _, f := range frames {
@@ -33,14 +33,18 @@ func addEgress(s Status, frames []wire.Frame) Status {
 	var refusals []string
 	for _, t := range tallies[:min(len(tallies), wire.MaxTallies)] {
 		egress := v1alpha1.Egress{
-			Host: hostText(t.Host), Port: t.Port, Decision: v1alpha1.DecisionFailed,
+			Host: plainText(t.Host, 253), Port: t.Port, Decision: v1alpha1.DecisionFailed,
+			Route: plainText(t.Route, 63), Method: plainText(t.Method, 16), Cut: t.Cut,
 			Requests: t.Requests, BytesSent: t.BytesSent, BytesReceived: t.BytesReceived,
 		}
 		if t.Decision == wire.Allowed || t.Decision == wire.Denied {
 			egress.Decision = v1alpha1.Decision(t.Decision)
 		}
-		if t.Decision != wire.Allowed {
-			refusals = append(refusals, fmt.Sprintf("egress to %s:%d %s (%s)", egress.Host, t.Port, strings.ToLower(string(egress.Decision)), t.Why))
+		switch destination := fmt.Sprintf("egress to %s:%d", egress.Host, t.Port); {
+		case t.Decision != wire.Allowed:
+			refusals = append(refusals, fmt.Sprintf("%s %s (%s)", destination, strings.ToLower(string(egress.Decision)), t.Why))
+		case t.Cut > 0:
+			refusals = append(refusals, fmt.Sprintf("%s was cut (%s)", destination, t.Why))
 		}
 		s.Egress = append(s.Egress, egress)
 	}
@@ -48,12 +52,12 @@ func addEgress(s Status, frames []wire.Frame) Status {
 	return s
 }
 
-// hostText keeps a host to characters that JSON does not expand, so that the list has a small, known size.
-func hostText(host string) string {
+// plainText keeps a name to characters that JSON does not expand, so that the list has a small, known size.
+func plainText(name string, most int) string {
 	return strings.Map(func(r rune) rune {
 		if r <= ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) {
 			return '?'
 		}
 		return r
-	}, host[:min(len(host), 253)])
+	}, name[:min(len(name), most)])
 }

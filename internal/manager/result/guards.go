@@ -101,7 +101,7 @@ func explainNetwork(s Status, p *plan.Plan, errors, stdout string) string {
 		if lookup || mentions(errors, refusedSocket) || mentions(errors, failedConnection) {
 			return "the sandbox has no network, not even loopback: a server of its own needs sandbox.network: {}, and a host must be in network.allow"
 		}
-	case lookup && len(p.Network.Hosts) == 0:
+	case lookup && !p.Network.ReachesHosts():
 		return "the sandbox's network is loopback alone: a host must be in network.allow"
 	case lookup:
 		return "the tool went around the proxy: " + useTheProxy
@@ -109,7 +109,7 @@ func explainNetwork(s Status, p *plan.Plan, errors, stdout string) string {
 		return "the sandbox has one IP family: use localhost, and not an address of the other, such as ::"
 	case mentions(errors, refusedSocket):
 		return "the sandbox has TCP sockets only: no UDP, and no ping"
-	case len(p.Network.Hosts) == 0:
+	case !p.Network.ReachesHosts():
 	case mentions(awayFromLoopback(errors), failedConnection):
 		return "unless the connection that failed was to loopback, the tool went around the proxy: " + useTheProxy
 	case len(s.Egress) == 0 && s.Reason != v1alpha1.ReasonCompleted && (s.Reason == v1alpha1.ReasonTimedOut || isSilent(errors)):

@@ -11,6 +11,7 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/manager/plan"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
+	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
 
 // Reader reads rules. Its methods take the source of those that must sometimes be fresh: the cache, or the API server.
@@ -19,6 +20,10 @@ type Reader struct {
 	Settings sandboxpod.Settings
 	// KeyProblem says why no grant can be signed, or nothing.
 	KeyProblem func(context.Context) (string, error)
+	// Authority returns the CA for routes, which is zero if there is a KeyProblem.
+	Authority func(context.Context) (grant.Authority, error)
+	// OwnSecrets names Toolcell's own, which no route may use.
+	OwnSecrets []string
 }
 
 // Rules are what a call is planned from, apart from itself.
@@ -29,6 +34,8 @@ type Rules struct {
 	Bounds   plan.Bounds
 	// closed is why nothing at all runs in the namespace.
 	closed *plan.Failure
+	// authority is set if the Tool has routes.
+	authority grant.Authority
 }
 
 // Read reads the rules of a namespace, with a Tool unless its name is empty.
@@ -53,6 +60,9 @@ func (r Reader) Read(ctx context.Context, source client.Reader, namespace, tool 
 	bounds, boundsErr := r.boundsOf(ctx, namespace)
 	err := errors.Join(policiesErr, boundsErr, reads.Wait())
 	rules.Policies, rules.Bounds = policies, bounds
+	if err == nil && rules.Tool != nil && rules.Tool.Spec.Sandbox.Network != nil && len(rules.Tool.Spec.Sandbox.Network.Routes) > 0 {
+		rules.authority, err = r.Authority(ctx)
+	}
 	return rules, err
 }
 
@@ -106,5 +116,6 @@ func (r Rules) fitted(p *plan.Plan, refusal *plan.Failure) (*plan.Plan, *plan.Fa
 	if refusal != nil {
 		return nil, refusal
 	}
+	p.Trust(r.authority)
 	return p, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/toolcell/toolcell/internal/manager/binding"
 	"github.com/toolcell/toolcell/internal/manager/link"
 	"github.com/toolcell/toolcell/internal/manager/nodes"
+	"github.com/toolcell/toolcell/internal/manager/plan"
 	sandboxpod "github.com/toolcell/toolcell/internal/manager/pod"
 	"github.com/toolcell/toolcell/internal/manager/pool"
 	"github.com/toolcell/toolcell/internal/manager/queue"
@@ -57,7 +58,10 @@ func (st *Starter) Observe(ctx context.Context, s *Snapshot, from rules.Rules) e
 		if err != nil {
 			return err
 		}
-		s.Pod, s.Refusal, s.SealOrder = current, s.Network.Refusal, st.Settings.SealOrder(pod, s.Network.ProxyIP)
+		if err := st.ObserveCredentials(ctx, s, s.Plan); err != nil {
+			return err
+		}
+		s.Pod, s.Refusal, s.SealOrder = current, cmp.Or(s.Network.Refusal, s.Credentials.Refusal), st.Settings.SealOrder(pod, s.Network.ProxyIP)
 	}
 	if s.Pod != nil {
 		s.Altered, s.Link = st.Settings.Altered(s.Pod, s.Plan.Shape), st.Links.View(s.Pod.UID, s.JobID())
@@ -65,6 +69,13 @@ func (st *Starter) Observe(ctx context.Context, s *Snapshot, from rules.Rules) e
 		return nil
 	}
 	return st.observeQueue(ctx, s, from, hash)
+}
+
+// ObserveCredentials reads those of a plan's routes. A confirmed snapshot has them as they are now, so that a changed Secret
+// applies to the very next call.
+func (st *Starter) ObserveCredentials(ctx context.Context, s *Snapshot, p *plan.Plan) (err error) {
+	s.Credentials, err = st.Rules.ReadCredentials(ctx, st.Source(s), p)
+	return err
 }
 
 func (st *Starter) observeQueue(ctx context.Context, s *Snapshot, from rules.Rules, shape string) error {

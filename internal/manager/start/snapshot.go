@@ -35,6 +35,8 @@ type Snapshot struct {
 	Plan    *plan.Plan
 	Refusal *plan.Failure
 	Network rules.Network
+	// Credentials are read only where a grant may have to be signed.
+	Credentials rules.Credentials
 
 	// Pod serves the holder. Spare and Orphans are as in binding.Bound.
 	Pod            *corev1.Pod

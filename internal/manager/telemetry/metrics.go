@@ -51,7 +51,7 @@ func New(registry prometheus.Registerer, traces trace.TracerProvider) *Telemetry
 		executions: counter("toolcell_executions_total", "Finished executions, by reason.", "reason",
 			string(v1alpha1.ReasonCompleted), string(v1alpha1.ReasonLost), string(v1alpha1.ReasonNetworkNotIsolated),
 			string(v1alpha1.ReasonProxyUnavailable), string(v1alpha1.ReasonPodRejected), string(v1alpha1.ReasonQueueTimedOut),
-			string(v1alpha1.ReasonKernelFailed), string(v1alpha1.ReasonPrestartFailed),
+			string(v1alpha1.ReasonKernelFailed), string(v1alpha1.ReasonPrestartFailed), string(v1alpha1.ReasonCredentialUnavailable),
 			string(v1alpha1.ReasonStoreUnavailable), string(v1alpha1.ReasonStoreFull), string(v1alpha1.ReasonFileGone)),
 		displays: counter("toolcell_displays_total", "Displays of finished cells, by how much of each their status holds.", "kept", "whole", "part", "nothing"),
 		claims:   counter("toolcell_pool_claims_total", "Calls and sessions of Tools that have a pool, by whether they got a warm Pod.", "result", "hit", "miss"),

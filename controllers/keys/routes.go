@@ -1,0 +1,71 @@
+package keys
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/toolcell/toolcell/internal/protocol/grant"
+)
+
+// RouteKeysName is the Secret that the proxy mounts. It has a route key for each published signing key.
+const RouteKeysName = "toolcell-route-keys"
+
+// OwnSecrets are the Secrets that the manager makes.
+var OwnSecrets = []string{SecretName, BackupName, RouteKeysName, StoreSecretName}
+
+// +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=secrets,resourceNames=toolcell-route-keys,verbs=update
+
+// Authority returns the CA of the current key. It is zero while Problem says that there is no key.
+func (k *Reconciler) Authority(ctx context.Context) (grant.Authority, error) {
+	_, err := k.Problem(ctx)
+	if held := k.held.Load(); held != nil {
+		return held.authority()
+	}
+	return grant.Authority{}, err
+}
+
+// seal gives a grant's routes their credentials, which are by route name.
+func (pair *keyPair) seal(g *grant.Grant, credentials map[string]string) (err error) {
+	if len(credentials) == 0 {
+		return nil
+	}
+	key := grant.RouteKeyOf(pair.current)
+	g.SealedTo = key.ID
+	for i, route := range g.Routes {
+		if value, found := credentials[route.Name]; found {
+			if g.Routes[i].Credential, err = key.Seal(g.UID, route, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (k *Reconciler) shareRouteKeys(ctx context.Context, named metav1.ObjectMeta, published grant.Keys) error {
+	shared, err := find[corev1.Secret](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
+	if err != nil {
+		return err
+	}
+	var earlier grant.RouteKeys
+	if shared != nil {
+		earlier, _ = grant.ParseRouteKeys(shared.Data[grant.RouteKeysFile]) // What cannot be read is replaced.
+	}
+	held := k.held.Load()
+	encoded, err := json.Marshal(earlier.For(published, held.current, held.next))
+	data := map[string][]byte{grant.RouteKeysFile: encoded}
+	switch {
+	case err != nil:
+		return err
+	case shared == nil:
+		return k.Client.Create(ctx, &corev1.Secret{ObjectMeta: named, Data: data})
+	case !bytes.Equal(shared.Data[grant.RouteKeysFile], encoded):
+		shared.Data = data
+		return k.Client.Update(ctx, shared)
+	}
+	return nil
+}
