@@ -37,7 +37,8 @@ func listTools(ctx context.Context, cell *client.Client) (*toolbox, error) {
 	box := &toolbox{cell: cell, byName: map[string]v1alpha1.Tool{}}
 	for _, tool := range tools {
 		name, schema := modelapi.Name(tool.Name), parameters(tool)
-		description := strings.TrimSpace(tool.Spec.Description + "\n\n" + schema.Note)
+		notes := strings.TrimSpace(modelapi.Routes(&tool) + "\n\n" + schema.Note)
+		description := strings.TrimSpace(tool.Spec.Description + "\n\n" + notes)
 		function := object{"name": name, "description": description, "parameters": schema.Object}
 		box.byName[name], box.offers = tool, append(box.offers, object{"type": "function", "function": function})
 	}
@@ -74,7 +75,7 @@ func (box *toolbox) run(ctx context.Context, name string, arguments json.RawMess
 		call = client.Call{Tool: tool.Name, Script: parsed.Script}
 	}
 	result, err := box.cell.Run(ctx, call)
-	if errors.Is(err, client.ErrInvalidCall) {
+	if errors.Is(err, client.ErrInvalidCall) || errors.Is(err, client.ErrUseDenied) {
 		return err.Error(), nil
 	} else if err != nil {
 		return "", err

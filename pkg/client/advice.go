@@ -9,7 +9,10 @@ import (
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
 
-const adviceForMissingFiles = "return fewer, or an archive"
+const (
+	adviceForMissingFiles = "return fewer, or an archive"
+	adviceForCredential   = "only an administrator can mend this tool's credential, so tell the user; another call or a token of your own will not help"
+)
 
 // notStoredAdvice is for the causes that a file's fitting inline has little to do with.
 var notStoredAdvice = map[v1alpha1.NotStored]struct{ forUser, forModel string }{
@@ -93,6 +96,9 @@ func (r *Result) AdviceForState() string {
 // adviceForModel never names limits.output, which a model cannot set.
 func (r *Result) adviceForModel() string {
 	var advice []string
+	if r.Status.Reason == v1alpha1.ReasonCredentialUnavailable {
+		advice = append(advice, adviceForCredential)
+	}
 	if lost := r.AdviceForState(); lost != "" {
 		advice = append(advice, lost)
 	}

@@ -35,6 +35,7 @@ type Client struct {
 	rest      rest.Interface
 	store     *store
 	namespace string
+	identity  *identity
 }
 
 // New returns a client for a namespace. Unless config sets one, it has no rate limit of its own.
@@ -58,6 +59,7 @@ func New(config *rest.Config, namespace string) (*Client, error) {
 	return &Client{
 		ManagerTimeout: 20 * time.Second, RetryTimeout: 30 * time.Second,
 		rest: api, store: files, namespace: cmp.Or(namespace, metav1.NamespaceDefault),
+		identity: &identity{asking: make(chan struct{}, 1)},
 	}, nil
 }
 

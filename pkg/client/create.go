@@ -39,11 +39,16 @@ func (k kind[T]) create(ctx context.Context, c *Client, sent T) (T, error) {
 	defer release()
 
 	created, inDoubt := k.empty(), false
-	err := c.retry(ctx, func() error {
+	post := func() error {
 		err := c.rest.Post().Namespace(c.namespace).Resource(k.resource).Param("fieldValidation", metav1.FieldValidationStrict).
 			Body(sent).Do(patient).Into(created)
 		// client-go repeats some requests itself, so even the first answer can be about this very object.
 		inDoubt = inDoubt || mayHaveArrived(err) || apierrors.IsAlreadyExists(err)
+		return err
+	}
+	send := c.withCaller(ctx, sent, post)
+	err := c.retry(ctx, func() error {
+		err := send()
 		if err == nil || !inDoubt || transient(err) {
 			return err
 		}

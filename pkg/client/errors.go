@@ -21,6 +21,8 @@ var (
 	ErrNoManager    = errors.New("no Toolcell manager took the execution up; check that Deployment toolcell-manager in toolcell-system runs, and serves this namespace")
 	ErrInvalidCall  = errors.New("the call is not valid")
 	ErrDeleted      = errors.New("the execution was deleted before it finished")
+	// ErrUseDenied is for a namespace that asks for the verb "use" on a Tool. Only an administrator can mend it.
+	ErrUseDenied = errors.New("the caller may not use the Tool")
 	// ErrFileGone and ErrStoreUnreachable end a transfer.
 	ErrFileGone         = errors.New("the file is gone from the store")
 	ErrStoreUnreachable = errors.New("the store of large files did not answer; check that Deployment toolcell-store in toolcell-system runs")
@@ -41,6 +43,8 @@ func (c *Client) explain(err error) error {
 		return ErrNotInstalled
 	case apierrors.IsNotFound(err) && details.Kind == "namespaces":
 		return explained{fmt.Errorf("%w; create it, or choose another", err)}
+	case isUseDenied(err):
+		return explained{useDenied{err}}
 	case apierrors.IsForbidden(err) && deniedByRBAC(status.Status()):
 		return explained{fmt.Errorf("%w; bind the ClusterRole toolcell-agent to it in namespace %s", err, c.namespace)}
 	}
@@ -85,8 +89,12 @@ func mayHaveArrived(err error) bool {
 	if errors.As(err, &status) {
 		return status.Status().Code >= http.StatusInternalServerError
 	}
+	return err != nil && !failedToDial(err)
+}
+
+func failedToDial(err error) bool {
 	var network *net.OpError
-	return err != nil && (!errors.As(err, &network) || network.Op != "dial")
+	return errors.As(err, &network) && network.Op == "dial"
 }
 
 // retry repeats a request that is safe to repeat.

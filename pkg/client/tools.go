@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"reflect"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,10 +22,18 @@ func (c *Client) Tool(ctx context.Context, name string) (*v1alpha1.Tool, error) 
 	return tool, nil
 }
 
-// Tools returns the namespace's Tools, in order of name.
+// Tools returns the namespace's Tools, in order of name. In a namespace that asks for the verb "use", it leaves out those
+// that the client could call but for that verb.
 func (c *Client) Tools(ctx context.Context) ([]v1alpha1.Tool, error) {
 	list, err := c.listTools(ctx)
-	return list.Items, err
+	if err != nil {
+		return nil, err
+	}
+	usable := c.usable(ctx, list.Items)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return usable, nil
 }
 
 func (c *Client) listTools(ctx context.Context) (list v1alpha1.ToolList, _ error) {
@@ -32,14 +41,17 @@ func (c *Client) listTools(ctx context.Context) (list v1alpha1.ToolList, _ error
 	return list, err
 }
 
-// WatchTools calls changed with the namespace's Tools, at once and then whenever one is added, removed or has its
-// spec edited; sometimes also when nothing has changed. It returns when ctx ends, or on an error that will not pass.
+// WatchTools calls changed with what Tools returns, at once and then whenever a Tool is added, removed, or has its spec or
+// its routes edited; sometimes also when nothing has changed. A change of the client's rights shows within five minutes.
+// It returns when ctx ends, or on an error that will not pass.
 func (c *Client) WatchTools(ctx context.Context, changed func([]v1alpha1.Tool)) error {
 	var doubted time.Time
 	for first := true; ; first = false {
 		list, err := c.listTools(ctx)
 		if err == nil {
-			changed(list.Items)
+			if usable := c.usable(ctx, list.Items); ctx.Err() == nil {
+				changed(usable)
+			}
 			err = c.awaitToolChange(ctx, list)
 		} else if first {
 			return err
@@ -71,13 +83,17 @@ func (c *Client) awaitToolChange(ctx context.Context, known v1alpha1.ToolList) e
 		return c.explain(err)
 	}
 	defer events.Stop()
-	generations := map[string]int64{}
+	byName := map[string]v1alpha1.Tool{}
 	for _, tool := range known.Items {
-		generations[tool.Name] = tool.Generation
+		byName[tool.Name] = tool
 	}
 	// A warm pool changes its Tool's status with every call.
 	for event := range events.ResultChan() {
-		if tool, ok := event.Object.(*v1alpha1.Tool); !ok || event.Type != watch.Modified || tool.Generation != generations[tool.Name] {
+		tool, ok := event.Object.(*v1alpha1.Tool)
+		if !ok || event.Type != watch.Modified {
+			break
+		}
+		if before := byName[tool.Name]; tool.Generation != before.Generation || !reflect.DeepEqual(tool.Status.Routes, before.Status.Routes) {
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -24,8 +25,13 @@ type View struct {
 	Reason   v1alpha1.Reason     `json:"reason"`
 	ExitCode *int32              `json:"exitCode,omitempty"`
 	// Message says what to change. It is left out when all went well.
-	Message     string   `json:"message,omitempty"`
-	DeniedHosts []string `json:"deniedHosts,omitempty"`
+	Message string `json:"message,omitempty"`
+	// DeniedHosts are closed to the tool. DeniedRequests went to a host that has a route, with a path or a method that none
+	// opens, and read as "DELETE api.example.com:443 (route tickets)".
+	DeniedHosts    []string `json:"deniedHosts,omitempty"`
+	DeniedRequests []string `json:"deniedRequests,omitempty"`
+	// RequestsCut counts those that the proxy allowed and ended later, so what they brought may be incomplete.
+	RequestsCut int64 `json:"requestsCut,omitempty"`
 	// KernelRestarted says that a session's variables are gone, and SessionEnded that all of its state is.
 	KernelRestarted bool `json:"kernelRestarted,omitempty"`
 	SessionEnded    bool `json:"sessionEnded,omitempty"`
@@ -35,7 +41,7 @@ type View struct {
 	FilesNotKept []FileNotKept `json:"filesNotKept,omitempty"`
 	// FilesOmitted counts the output files that are in neither list.
 	FilesOmitted int64 `json:"filesOmitted,omitempty"`
-	// Advice says what a model can do about state that was lost, and about files and displays that were not kept or not listed.
+	// Advice says what a model can do about a missing credential, about state that was lost, and about files and displays that were not kept or not listed.
 	Advice string `json:"advice,omitempty"`
 	// Stderr is empty unless WithStderrOf or WithStderrTail asks for it, and always if the run had a Secret.
 	Stderr string `json:"stderr,omitempty"`
@@ -119,10 +125,8 @@ func (r *Result) View(options ...ViewOption) View {
 	v.KernelRestarted, v.SessionEnded = s.KernelRestarted, s.SessionEnded
 	troubled := !r.Succeeded() || s.KernelRestarted || s.SessionEnded || strings.HasPrefix(s.Message, explainedSuccess)
 	for _, e := range s.Egress {
-		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
-		if e.Decision == v1alpha1.DecisionDenied {
-			v.DeniedHosts = append(v.DeniedHosts, net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))))
-		}
+		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed || e.Cut > 0
+		v.addEgress(e)
 	}
 	scrub := newScrubber(r)
 	if troubled && s.Message != "" {
@@ -144,6 +148,29 @@ func (r *Result) View(options ...ViewOption) View {
 		v.Message = strings.Replace(v.Message, seeStderr, "", 1)
 	}
 	return v
+}
+
+func (v *View) addEgress(e v1alpha1.Egress) {
+	v.RequestsCut += e.Cut
+	denied := &v.DeniedHosts
+	if e.Method != "" || e.Route != "" {
+		denied = &v.DeniedRequests
+	}
+	if destination := EgressTarget(e); e.Decision == v1alpha1.DecisionDenied && !slices.Contains(*denied, destination) {
+		*denied = append(*denied, destination)
+	}
+}
+
+// EgressTarget spells what an entry of status.egress is about: a host and port, with the method and the route if it has them.
+func EgressTarget(e v1alpha1.Egress) string {
+	text := net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port)))
+	if e.Method != "" {
+		text = e.Method + " " + text
+	}
+	if e.Route != "" {
+		text += " (route " + e.Route + ")"
+	}
+	return text
 }
 
 // keeps says that a file can still be had by the time that a model asks for it.

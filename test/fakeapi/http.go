@@ -55,7 +55,7 @@ type Exchange struct {
 //
 // Each request for an object goes to hook, which stands in for the manager and for faults. It calls Answer for what an API server
 // would do, or answers in another way. If it does neither, the answer is empty, which to a watch is a dropped one.
-// Hooks run concurrently.
+// Hooks run concurrently. They see no review, no dry run, and no create that the store's Access refuses.
 func Serve(t testing.TB, store *Store, hook func(*Exchange)) *httptest.Server {
 	handler := func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, filesPath) {
@@ -64,9 +64,23 @@ func Serve(t testing.TB, store *Store, hook func(*Exchange)) *httptest.Server {
 		}
 		w.Header().Set("Content-Type", "application/json")
 		x := &Exchange{ResponseWriter: w, Store: store, request: r}
+		if r.URL.Path == identityPath || r.URL.Path == accessPath {
+			store.Access.review(x)
+			return
+		}
 		if err := x.read(); err != nil {
 			t.Errorf("the fake API server cannot serve %s %s: %v", r.Method, r.URL, err)
 			x.Refuse(apierrors.NewBadRequest(err.Error()))
+			return
+		}
+		if x.Verb == VerbCreate {
+			if err := store.Access.admit(x.Object); err != nil {
+				x.Refuse(err)
+				return
+			}
+		}
+		if r.URL.Query().Has("dryRun") {
+			x.send(x.withKind(x.Object))
 			return
 		}
 		hook(x)
@@ -91,6 +105,9 @@ func (x *Exchange) read() (err error) {
 	x.Key = Key{KeyOf(x.empty).Kind, namespace, name}
 	if query.Has("labelSelector") {
 		return errors.New("it does not select by label")
+	}
+	if query.Has("dryRun") && r.Method != http.MethodPost {
+		return errors.New("it has dry runs only of a create")
 	}
 	if selector := query.Get("fieldSelector"); selector != "" {
 		var byName bool

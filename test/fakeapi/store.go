@@ -40,6 +40,8 @@ type Change struct {
 type Store struct {
 	// Files are the large files that Serve serves beside the objects.
 	Files *Files
+	// Access is who Serve takes its clients for.
+	Access Access
 
 	mu      sync.Mutex
 	objects map[Key]Object

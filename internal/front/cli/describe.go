@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"net"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -71,6 +70,9 @@ func describe(to io.Writer, r *client.Result) error {
 		row("Image", "%s", sandbox.Image)
 		row("Command", "%q", sandbox.Command)
 	}
+	if s.Caller != "" {
+		row("Caller", "%s", s.Caller)
+	}
 	if session := r.Spec.SessionRef; session != nil {
 		row("Session", "%s", session.Name)
 	}
@@ -107,7 +109,7 @@ func describe(to io.Writer, r *client.Result) error {
 		row("Pod", "%s on %s (%s, %s)", p.PodName, p.NodeName, p.Start, p.Network)
 	}
 	for _, e := range s.Egress {
-		row("Egress", "%s %s: %d requests, %d bytes sent, %d received", e.Decision, net.JoinHostPort(e.Host, fmt.Sprint(e.Port)), e.Requests, e.BytesSent, e.BytesReceived)
+		row("Egress", "%s", describeEgress(e))
 	}
 	if s.EgressOmitted > 0 {
 		row("Egress", "%d more requests", s.EgressOmitted)
@@ -143,6 +145,14 @@ func describe(to io.Writer, r *client.Result) error {
 	}
 	_, err := io.WriteString(to, text.String())
 	return err
+}
+
+func describeEgress(e v1alpha1.Egress) string {
+	requests := fmt.Sprint(e.Requests, " requests")
+	if e.Cut > 0 {
+		requests += fmt.Sprintf(" (%d cut)", e.Cut)
+	}
+	return fmt.Sprintf("%s %s: %s, %d bytes sent, %d received", e.Decision, client.EgressTarget(e), requests, e.BytesSent, e.BytesReceived)
 }
 
 func describeFile(f v1alpha1.OutputFile) string {

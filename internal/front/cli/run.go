@@ -180,7 +180,7 @@ func (a *app) conclude(r *client.Result) exitCode {
 	explained := strings.Contains(strings.TrimSuffix(s.Message, "; see stderr"), "; ")
 	troubled := explained || (!r.Succeeded() && s.Reason != v1alpha1.ReasonNonZeroExit)
 	for _, e := range s.Egress {
-		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed
+		troubled = troubled || e.Decision != v1alpha1.DecisionAllowed || e.Cut > 0
 	}
 	if troubled || s.KernelRestarted || s.SessionEnded {
 		a.say("%s", outcome(s.Reason, s.Message))

@@ -14,7 +14,7 @@ import (
 func (a *app) toolsCommand() *cobra.Command {
 	var output format
 	cmd := &cobra.Command{
-		Use: "tools", Short: "List the namespace's Tools", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Use: "tools", Short: "List the namespace's Tools that you may use", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := a.connect()
 			if err != nil {
@@ -27,7 +27,7 @@ func (a *app) toolsCommand() *cobra.Command {
 			case output != "":
 				return output.print(a.out, "ToolList", &v1alpha1.ToolList{Items: tools})
 			case len(tools) == 0:
-				a.say("there are no Tools in namespace %s", c.Namespace())
+				a.say("there are no Tools in namespace %s, or none that you may use", c.Namespace())
 				return nil
 			}
 			table := tabwriter.NewWriter(a.out, 0, 0, 3, ' ', 0)

@@ -103,6 +103,8 @@ func (c *Conversation) open(ctx context.Context, tool *v1alpha1.Tool) (*client.S
 		session, err = c.client.OpenSession(ctx, options)
 	}
 	switch reason := reasonOf(err); {
+	case errors.Is(err, client.ErrUseDenied):
+		return nil, err // A fresh Pod would be refused as well.
 	case apierrors.IsForbidden(err), errors.Is(err, client.ErrNotInstalled), errors.Is(err, client.ErrInvalidCall), reason == v1alpha1.ReasonPolicyDenied:
 		return nil, errRefused
 	case reason == v1alpha1.ReasonQueueTimedOut:

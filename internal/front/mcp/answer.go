@@ -20,6 +20,11 @@ import (
 // reasonNoResult is for a call that left no finished execution to take a reason from.
 const reasonNoResult v1alpha1.Reason = "NoResult"
 
+// reasonForbidden is for a Tool that is still listed after the right to use it was taken away.
+const reasonForbidden v1alpha1.Reason = "Forbidden"
+
+var errNotYours = errors.New(`you may not use this tool, so the call did not run; tell the user that an administrator must grant the verb "use" on it`)
+
 func text(s string) sdk.Content { return &sdk.TextContent{Text: s} }
 
 // refusal is a tool error in the shape of any other. A model never sees an error of the protocol.

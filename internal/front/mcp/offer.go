@@ -35,6 +35,7 @@ func newOffer(tool *v1alpha1.Tool, state string) offer {
 	} else {
 		o.input = modelapi.Input(input)
 	}
+	o.describe(modelapi.Routes(tool))
 	o.describe(state)
 	o.describe(o.input.Note)
 	o.describe(o.output.Note)

@@ -73,7 +73,8 @@ type listing struct {
 // shows compares the specs first, since making an offer compiles the schemas.
 func (l *listing) shows(tool *v1alpha1.Tool, state string) bool {
 	last := l.tool.Load()
-	return (tool.Name == last.Name && state == l.state && reflect.DeepEqual(tool.Spec, last.Spec)) || reflect.DeepEqual(newOffer(tool, state), l.offer)
+	same := tool.Name == last.Name && reflect.DeepEqual(tool.Spec, last.Spec) && reflect.DeepEqual(tool.Status.Routes, last.Status.Routes)
+	return (same && state == l.state) || reflect.DeepEqual(newOffer(tool, state), l.offer)
 }
 
 func serve(parent context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) (err error) {
@@ -198,9 +199,12 @@ func (s *server) add(serving context.Context, o offer, latest func() *v1alpha1.T
 		}
 		call.TTL, call.ExpireAtOnce = s.options.TTL, s.options.ExpireAtOnce
 		outcome, err := s.conversation.Run(ctx, latest(), call)
-		if errors.Is(err, client.ErrInvalidCall) {
+		switch {
+		case errors.Is(err, client.ErrInvalidCall):
 			return refusal(v1alpha1.ReasonInvalidInput, err), nil
-		} else if err != nil {
+		case errors.Is(err, client.ErrUseDenied):
+			return refusal(reasonForbidden, errNotYours), nil
+		case err != nil:
 			return refusal(reasonNoResult, err), nil
 		}
 		s.resources.allow(outcome.Result)

@@ -20,6 +20,7 @@ from ._errors import (
     StoreUnreachable,
     ToolcellError,
     Unreachable,
+    UseDenied,
 )
 from ._files import OutputFile
 from ._output import Output
@@ -55,5 +56,6 @@ __all__ = [
     "Tool",
     "ToolcellError",
     "Unreachable",
+    "UseDenied",
     "View",
 ]

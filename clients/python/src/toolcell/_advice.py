@@ -9,6 +9,10 @@ from ._files import OutputFile, files_missing, output_files
 
 MAX_OUTPUT_BYTES = 1 << 20
 FOR_MISSING_FILES = "return fewer, or an archive"
+_FOR_CREDENTIAL = (
+    "only an administrator can mend this tool's credential, so tell the user; "
+    "another call or a token of your own will not help"
+)
 
 # For a user, and for a model, by the causes that have little to do with a file's fitting inline.
 _NOT_STORED = {
@@ -81,6 +85,8 @@ def never_ran(status: dict[str, Any]) -> bool:
 def for_model(status: dict[str, Any], not_kept: list[OutputFile], expires_at_once: bool) -> str:
     """Never name limits.output, which a model cannot set."""
     advice = [lost] if (lost := for_state(status)) else []
+    if status.get("reason") == "CredentialUnavailable":
+        advice.insert(0, _FOR_CREDENTIAL)
     advice += dict.fromkeys(_for_models_file(status, file) for file in not_kept)
     if status.get("displaysOmitted") or any(shown.image_not_kept for shown in displays(status)):
         advice.append("not every display fitted, so show fewer or smaller values and figures, or print less")

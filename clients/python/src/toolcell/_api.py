@@ -1,17 +1,21 @@
 """Requests to the API server, and what their failures mean."""
 
 import json
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
-from ._errors import APIError, Forbidden, NotInstalled, ToolcellError, Unreachable, transient
+from ._errors import APIError, Forbidden, NotInstalled, ToolcellError, Unreachable, UseDenied, transient
 from ._runtime import CONNECT_SECONDS, Response, Runtime
 
 T = TypeVar("T")
 Object = dict[str, Any]
+
+# Bounds a question about the client itself. It goes on without the answer.
+REVIEW_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class API:
 
     def __init__(self, runtime: Runtime, manager_timeout: float, retry_timeout: float) -> None:
         self.runtime, self.manager_timeout, self.retry_timeout = runtime, manager_timeout, retry_timeout
+        self.caller: str | None = None
+        """The name that the API server knows the client by. None until it has answered, and empty if it does not tell."""
+        self.asking_for_caller = threading.Lock()
 
     async def retry(self, request: Callable[[], Awaitable[T]], seconds: float | None = None) -> T:
         """Repeat a request that is safe to repeat."""
@@ -71,6 +78,19 @@ class API:
         response = await self._send(method, path, query, body, seconds)
         return self.decode(await response.read())
 
+    async def dry_run(self, resource: str, body: Object) -> None:
+        """Raise what a create would."""
+        await (await self._send("POST", resource, {"dryRun": "All"}, body, REVIEW_SECONDS)).read()
+
+    async def review(self, version: str, kind: str, spec: Object | None = None) -> Object:
+        """Ask the API server about the client itself, once, and return the status of its answer."""
+        body = {"apiVersion": version, "kind": kind} | ({"spec": spec} if spec else {})
+        response = await self._send("POST", f"/apis/{version}/{kind.lower()}s", {}, body, REVIEW_SECONDS)
+        try:
+            return dict(json.loads(await response.read())["status"])
+        except (KeyError, TypeError, ValueError):
+            return {}
+
     async def watch(self, resource: str, selector: str, version: str, seconds: int) -> Response:
         query = {"watch": "true", "fieldSelector": selector, "resourceVersion": version, "timeoutSeconds": str(seconds)}
         return await self._send("GET", resource, query, None, seconds + CONNECT_SECONDS)
@@ -86,7 +106,8 @@ class API:
     ) -> Response:
         await self.runtime.load()
         cluster = self.runtime.cluster
-        url = f"{cluster.host}/apis/toolcell.dev/v1alpha1/namespaces/{quote(cluster.namespace, safe='')}/{path}"
+        own = f"/apis/toolcell.dev/v1alpha1/namespaces/{quote(cluster.namespace, safe='')}/"
+        url = cluster.host + (path if path.startswith("/") else own + path)
         headers = {
             "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
             "Accept": "application/json",
@@ -116,6 +137,8 @@ class API:
             return NotInstalled("the cluster has no Toolcell CRDs; install Toolcell, or check kubectl's context")
         if code == 404 and details.get("kind") == "namespaces":
             message += "; create it, or choose another"
+        if code == 403 and "'toolcell-tool-access'" in message and 'the verb "use"' in message:
+            return UseDenied(message.rpartition(" denied request: ")[2], code, status.get("reason", ""))
         # A quota and an admission policy are Forbidden too.
         if code == 403 and " cannot " in message and " resource " in message:
             message += f"; bind the ClusterRole toolcell-agent to it in namespace {self.runtime.cluster.namespace}"

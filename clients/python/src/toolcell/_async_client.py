@@ -84,7 +84,7 @@ class AsyncClient(BaseClient):
         await self._executions.delete(name)
 
     async def tools(self) -> list[Tool]:
-        """Return the namespace's Tools, in order of name."""
+        """Return the namespace's Tools, in order of name. If it asks for the verb "use", only those that may be used."""
         return await self._tools()
 
     def session(self, tool: str, **options: Unpack[SessionOptions]) -> OpeningSession:

@@ -1,5 +1,6 @@
 """What Client and AsyncClient are made of."""
 
+from ._access import usable
 from ._api import API
 from ._executions import Executions
 from ._result import Tool
@@ -37,7 +38,7 @@ class BaseClient:
         self._api.retry_timeout = seconds
 
     async def _tools(self) -> list[Tool]:
-        return [Tool(item) for item in await self._api.items("tools")]
+        return [Tool(item) for item in await usable(self._api, await self._api.items("tools"))]
 
     async def _close(self) -> None:
         self._executions.close_watches()

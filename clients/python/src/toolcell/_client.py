@@ -83,7 +83,7 @@ class Client(BaseClient):
         block(self._executions.delete(name))
 
     def tools(self) -> list[Tool]:
-        """Return the namespace's Tools, in order of name."""
+        """Return the namespace's Tools, in order of name. If it asks for the verb "use", only those that may be used."""
         return block(self._tools())
 
     def session(self, tool: str, **options: Unpack[SessionOptions]) -> Session:

@@ -70,6 +70,10 @@ class Forbidden(APIError):
     """A role, a quota or an admission policy forbids the request."""
 
 
+class UseDenied(Forbidden):
+    """The namespace asks for the verb "use" on the Tool, which the client lacks. Only an administrator can grant it."""
+
+
 def transient(error: BaseException) -> bool:
     """Say that the same request may work in a moment."""
     if isinstance(error, APIError):

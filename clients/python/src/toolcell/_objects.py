@@ -2,6 +2,7 @@
 
 from ._api import API, Kind, Object
 from ._call import ATTEMPT
+from ._caller import with_caller
 from ._errors import APIError, ToolcellError, append, gone, may_have_arrived
 
 # Bounds what is done for an object that nobody waits for any more.
@@ -17,7 +18,7 @@ async def create(api: API, kind: Kind, body: Object) -> Object:
         mark = existing["metadata"].get("annotations", {}).get(ATTEMPT)
         return existing if mark == body["metadata"]["annotations"][ATTEMPT] else None
 
-    async def attempt() -> Object:
+    async def post() -> Object:
         nonlocal in_doubt
         # An interruption that is due comes here, before anything is sent.
         await api.runtime.sleep(0)
@@ -40,7 +41,7 @@ async def create(api: API, kind: Kind, body: Object) -> Object:
                 append(why, f"{kind.noun} {name} may have been created")
 
     try:
-        return await api.retry(attempt)
+        return await api.retry(with_caller(api, body, post))
     except BaseException as error:
         if in_doubt:
             await api.runtime.uninterrupted(undo(error))

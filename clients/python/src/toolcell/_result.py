@@ -244,6 +244,19 @@ class Tool:
         return str(self.raw["spec"].get("description", ""))
 
     @property
+    def description_for_model(self) -> str:
+        """The description, and which URLs and methods the Tool's routes open."""
+        lines = [
+            f"- {', '.join(route['methods'])} {route['url']}"
+            + (" (authenticated for you, so it needs no token)" if route.get("authenticated") else "")
+            for route in (self.raw.get("status") or {}).get("routes", ())
+        ]
+        if not lines:
+            return self.description
+        opening = "It can send HTTP requests with these methods to these URLs, and to the paths below them:"
+        return "\n".join([self.description, "", opening, *lines]).strip()
+
+    @property
     def has_sessions(self) -> bool:
         return self.raw["spec"].get("sessions") is not None
 

@@ -26,3 +26,8 @@ class HasStatus:
     @property
     def message(self) -> str:
         return str(self.status.get("message", ""))
+
+    @property
+    def caller(self) -> str | None:
+        """The user who created it, or None unless admission has checked that name."""
+        return self.status.get("caller")

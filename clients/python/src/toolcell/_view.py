@@ -45,7 +45,7 @@ class View:
     files_omitted: int = 0
     """How many output files are in neither of those."""
     advice: str = ""
-    """What a model can do about state that was lost, and about files and displays that were not kept or not listed."""
+    """What a model can do about a missing credential, lost state, and files and displays that were left out."""
     displays: list[DisplayView] = field(default_factory=list)
     """What a kernel's cell showed."""
     displays_omitted: int = 0
@@ -55,6 +55,10 @@ class View:
     """Whether a session's variables are gone."""
     session_ended: bool = False
     """Whether all of a session's state is gone."""
+    denied_requests: list[str] = field(default_factory=list)
+    """Those to a host that has a route, with a path or a method that none opens. `denied_hosts` are closed entirely."""
+    requests_cut: int = 0
+    """How many requests the proxy allowed and ended later, so that what they brought may be incomplete."""
 
     def __str__(self) -> str:
         cell = {
@@ -70,6 +74,8 @@ class View:
             "exitCode": self.exit_code,
             "message": self.message,
             "deniedHosts": self.denied_hosts,
+            "deniedRequests": self.denied_requests,
+            "requestsCut": self.requests_cut or None,
             "kernelRestarted": self.kernel_restarted or None,
             "sessionEnded": self.session_ended or None,
             "files": self.files,
@@ -105,7 +111,7 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, 
         or kernel_restarted
         or session_ended
         or message.startswith(_EXPLAINED_SUCCESS)
-        or any(entry["decision"] != "Allowed" for entry in egress)
+        or any(entry["decision"] != "Allowed" or entry.get("cut") for entry in egress)
     )
     if not stderr:
         message = message.replace(_SEE_STDERR, "", 1)
@@ -118,7 +124,9 @@ def view(execution: dict[str, Any], stderr_tail: int, output_limit: int | None, 
         reason=status.get("reason", ""),
         exit_code=status.get("exitCode"),
         message=scrubber.message(message) if troubled else "",
-        denied_hosts=[_host_port(entry["host"], entry["port"]) for entry in egress if entry["decision"] == "Denied"],
+        denied_hosts=_denied(egress, on_routed_host=False),
+        denied_requests=_denied(egress, on_routed_host=True),
+        requests_cut=sum(entry.get("cut", 0) for entry in egress),
         files=[file.name for file in files if file.name in kept],
         stderr=stderr,
         files_not_kept={file.name: file.size for file in not_kept},
@@ -192,5 +200,13 @@ def _inside_character(data: bytes, index: int) -> bool:
     return index < len(data) and data[index] & 0xC0 == 0x80
 
 
-def _host_port(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+def _denied(egress: list[dict[str, Any]], *, on_routed_host: bool) -> list[str]:
+    denied = (entry for entry in egress if entry["decision"] == "Denied")
+    chosen = (entry for entry in denied if bool(entry.get("method") or entry.get("route")) == on_routed_host)
+    return list(dict.fromkeys(map(_target, chosen)))
+
+
+def _target(entry: dict[str, Any]) -> str:
+    host = f"[{entry['host']}]" if ":" in entry["host"] else entry["host"]
+    route = f"(route {entry['route']})" if entry.get("route") else ""
+    return f"{entry.get('method', '')} {host}:{entry['port']} {route}".strip()

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from fake_access import Access
 from fake_store import Store
 
 
@@ -37,7 +38,8 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.objects, self.sessions, self.faults, self.requests = {}, {}, {}, []
-        self.store = Store()
+        self.store, self.access = Store(), Access()
+        self.tools = [{"metadata": {"name": "python"}, "spec": {"description": "Runs"}}]
         self.manager, self.session_manager = echo, serve_session
         self.created, self.stopping = threading.Condition(), threading.Event()
 
@@ -83,10 +85,12 @@ class Handler(BaseHTTPRequestHandler):
             return None
         query, name = parse_qs(url.query), url.path.rpartition("/")[2]
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        server.authorization = self.headers["Authorization"]
+        if self.command == "POST" and (answer := server.access.answer(name, query, body)):
+            return self.answer(*answer)
         verb = "WATCH" if "watch" in query else self.command
         objects = server.sessions if "/toolsessions" in url.path else server.objects
         server.requests.append((verb, url.path))
-        server.authorization = self.headers["Authorization"]
         fault = server.faults[verb].pop(0) if server.faults.get(verb) else None
         if fault == "drop":
             return None
@@ -101,7 +105,7 @@ class Handler(BaseHTTPRequestHandler):
         if verb == "WATCH":
             return self.stream(200, self.watch(objects, *query["fieldSelector"][0].split("=")))
         if name == "tools":
-            return self.answer(200, {"items": [{"metadata": {"name": "python"}, "spec": {"description": "Runs"}}]})
+            return self.answer(200, {"items": server.tools})
         if name == "toolsessions":
             return self.answer(200, {"items": list(objects.values())})
         if name not in objects:
