@@ -43,8 +43,9 @@ $(eval $(call conda-tools,NEWEST_PYTHON,newest-python,python=3.15))
 $(eval $(call conda-tools,PYTHON_IMAGE,python-image,python=3.12 numpy=2 pandas matplotlib-base=3 curl=8 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 $(eval $(call conda-tools,POSTGRES_IMAGE,postgres-image,postgresql=17 sysroot_linux-64=2.34,--relocate-prefix /usr/local))
 $(eval $(call conda-tools,SEAWEEDFS,seaweedfs,seaweedfs=4.18 sysroot_linux-64=2.34))
+# Its Python is 3.13 or newer, which checks certificates more strictly than the other image's.
 TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils nodejs=22 openjdk=21 ca-certificates \
-	python=3.12 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp sysroot_linux-64=2.34
+	python=3.13 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp sysroot_linux-64=2.34
 $(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
 
 $(eval $(call go-tools,CODEGEN,codegen))
@@ -84,4 +85,4 @@ $(SEAWEEDFS)/.stripped: $(SEAWEEDFS)/.done
 $(PYTHON_IMAGE)/.compiled $(TOOLBOX_IMAGE)/.compiled: %/.compiled: %/.done
 	@echo 'Compiling the Python modules of $(firstword $(subst -, ,$(notdir $(@D))))-image'
 	@$(@D)/bin/python3 -I -W ignore -m compileall -q -f -j 0 --invalidation-mode unchecked-hash -x '/site-packages/.*/tests/' \
-		-s $(@D) -p /usr/local $(@D)/lib/python3.12 && touch $@
+		-s $(@D) -p /usr/local $(@D)/lib/python3.?? && touch $@

@@ -47,6 +47,6 @@ func (t tree) addCompiler(prefix string) error {
 	return errors.Join(
 		add("lib/gcc", "*c++", "*plugin", "*libstdc++*", "*libsupc++*", "*san.*"),
 		add(sysroot, "sysroot/usr/share", "sysroot/usr/lib64/locale", "sysroot/usr/lib64/gconv"),
-		add("include/python3.12"),
+		add("include/python3.13"),
 	)
 }
