@@ -24,6 +24,8 @@ func TestPythonClient(t *testing.T) {
 	withSessions.Name = "python"
 	oneSession.CreateTool(t, withSessions)
 	oneSession.Policy(t, v1alpha1.ToolPolicySpec{MaxSessions: new(int32(1))})
+	guarded := harness.NewNamespace(t, map[string]string{v1alpha1.ToolAccessLabel: v1alpha1.ToolAccessRBAC})
+	guarded.CreateTool(t, harness.ShellTool())
 	neighbour := ns.Neighbour(t)
 	privilege := "import os\nos.setuid(0)\nprint('root')"
 	network := fmt.Sprintf("import sys, urllib.request\nprint(urllib.request.urlopen('http://%s' + sys.argv[1]).read().decode(), end='')", neighbour.Address)
@@ -33,6 +35,7 @@ func TestPythonClient(t *testing.T) {
 	pytest.Env = append(os.Environ(),
 		"KUBECONFIG="+ns.Agent(t).Kubeconfig, "ROLELESS_KUBECONFIG="+ns.Account(t).Kubeconfig,
 		"ONE_SESSION_KUBECONFIG="+oneSession.Agent(t).Kubeconfig,
+		"GUARDED_AGENT_KUBECONFIG="+guarded.Agent(t).Kubeconfig, "GUARDED_CALLER_KUBECONFIG="+guarded.Account(t, "toolcell-caller").Kubeconfig,
 		"PYTHON_IMAGE="+harness.PythonImage, "PRIVILEGE_SCRIPT="+privilege, "NETWORK_SCRIPT="+network)
 	output, err := pytest.CombinedOutput()
 	t.Logf("%s", output)

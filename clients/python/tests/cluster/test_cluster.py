@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from toolcell import Client, Forbidden
+from toolcell import Client, Forbidden, UseDenied
 
 
 @pytest.fixture
@@ -83,3 +83,15 @@ def test_the_manuals_examples_run(capsys):
     manual = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})  # noqa: S102
     assert capsys.readouterr().out == "42\n\n0\n1\n2\n42\nkept\n[True, False]\n[0, 1, 4, 9]\n['11', '12']\n"
+
+
+def test_a_namespace_that_asks_for_use_serves_an_agent_and_not_a_bare_caller():
+    with Client(kubeconfig=os.environ["GUARDED_AGENT_KUBECONFIG"]) as agent:
+        [tool] = agent.tools()
+        result = agent.run("absent", script="true")
+        assert result.reason == "ToolNotFound"
+        assert result.caller.startswith(f"system:serviceaccount:{agent.namespace}:")
+    with Client(kubeconfig=os.environ["GUARDED_CALLER_KUBECONFIG"]) as caller:
+        assert caller.tools() == []
+        with pytest.raises(UseDenied, match=f'may not use Tool "{tool.name}"'):
+            caller.run(tool.name, script="true")
