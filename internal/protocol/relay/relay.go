@@ -37,15 +37,22 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 	defer closeBoth()
 	context.AfterFunc(ctx, closeBoth)
 
+	copyAll := func(to, from *net.TCPConn, meter Meter) {
+		if pump(to, from, meter, math.MaxInt64) != nil {
+			cancel()
+		} else if ctx.Err() == nil {
+			_ = to.CloseWrite() // The other side may be gone already.
+		}
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if pump(client, server, received, math.MaxInt64) != nil {
-			cancel()
-		}
+		copyAll(client, server, received)
 	}()
-	if first() != nil || pump(server, client, sent, math.MaxInt64) != nil {
+	if first() != nil {
 		cancel()
+	} else {
+		copyAll(server, client, sent)
 	}
 	<-done
 }
@@ -60,7 +67,6 @@ func pump(to, from *net.TCPConn, meter Meter, limit int64) error {
 		stride, limit = min(stride+n, maxStride), limit-n
 		switch refusal := meter(n); {
 		case errors.Is(err, io.EOF):
-			_ = to.CloseWrite() // The other side may be gone already.
 			return nil
 		case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
 			return err

@@ -38,8 +38,8 @@ func signedGrant(t testing.TB, hosts ...string) string {
 
 // throughProxy opens a gateway to the real proxy, whose every dial ends at origin. It allows a.test and b.test.
 // finish closes the gateway, and returns its last tallies.
-func throughProxy(t testing.TB, origin net.Listener) (_ *gateway, finish func() []wire.Tally) {
-	server := httptest.NewServer(proxy.New(proxy.Config{
+func throughProxy(t testing.TB, origin net.Listener, changes ...func(*proxy.Config)) (_ *gateway, finish func() []wire.Tally) {
+	config := proxy.Config{
 		Keys:   func() grant.Keys { return grant.Keys{}.Publish(time.Now(), testKey) },
 		Limits: proxy.Limits{Connections: 512, GrantConnections: 512, GrantBytes: 1 << 40, Idle: time.Hour},
 		Log:    slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(),
@@ -49,7 +49,11 @@ func throughProxy(t testing.TB, origin net.Listener) (_ *gateway, finish func() 
 		Dial: func(context.Context, string, netip.AddrPort, netip.AddrPort) (*net.TCPConn, error) {
 			return net.DialTCP("tcp", nil, origin.Addr().(*net.TCPAddr))
 		},
-	}))
+	}
+	for _, change := range changes {
+		change(&config)
+	}
+	server := httptest.NewServer(proxy.New(config))
 	t.Cleanup(server.Close)
 	out := &emitter{jobs: map[string]*jobFrames{}}
 	network := &wire.Network{Grant: signedGrant(t, "a.test", "a.test:8443", "b.test")}
