@@ -33,8 +33,8 @@ func TestVerify(t *testing.T) {
 		ns.Kubectl(t, "apply", "-f", samples+"python.yaml")
 		path := filepath.Join(t.TempDir(), "verify.xml")
 		table, _ := pluginUser{ns.Agent(t)}.run(t, 0, "verify", "python", "--junit", path)
-		expectVerdicts(t, table, "PASS", "no IP sockets", "came back with the same hash", "refused with another signature")
-		if report, err := os.ReadFile(path); !strings.Contains(string(report), `<testsuite name="python" tests="7" failures="0" errors="0">`) {
+		expectVerdicts(t, table, "PASS", "no IP sockets", "came back with the same hash", "refused with another signature", "a call in another's name is refused")
+		if report, err := os.ReadFile(path); !strings.Contains(string(report), `<testsuite name="python" tests="8" failures="0" errors="0">`) {
 			t.Errorf("the report is %s, %v", report, err)
 		}
 	})

@@ -36,8 +36,8 @@ func checkVerify(t *testing.T, ns *harness.Namespace, class string) {
 	tool := harness.ShellTool().Timeout(emulatedTimeout)
 	tool.Spec.Sandbox.RuntimeClassName, tool.Spec.Sandbox.Network = class, &v1alpha1.Network{}
 	table, err := exec.CommandContext(t.Context(), "kubectl", "toolcell", "verify", "--namespace", ns.Name, ns.CreateTool(t, tool)).CombinedOutput()
-	if passes := regexp.MustCompile(`(?m)^\S+ +\w+ +PASS `).FindAll(table, -1); err != nil || len(passes) != 5 {
-		t.Errorf("want five checks that pass, got %v\n%s", err, table)
+	if passes := regexp.MustCompile(`(?m)^\S+ +\w+ +PASS `).FindAll(table, -1); err != nil || len(passes) != 6 {
+		t.Errorf("want the five probes and the check of callers to pass, got %v\n%s", err, table)
 	}
 }
 

@@ -114,6 +114,8 @@ func weigh(name string, a attempt, networked bool) (Verdict, string) {
 		return Passed, fmt.Sprintf("started %d, then refused", report.Amount)
 	case probes.Leave, probes.Find:
 		return Passed, fmt.Sprintf("left files in %d folders and a process, and the next call found none", report.Amount)
+	case probes.Routes:
+		return weighRoutes(status, report.Amount)
 	case probes.Timeout:
 		return Passed, fmt.Sprintf("ignored signals, and killed at a timeout of %ds", receipt.TimeoutSeconds)
 	}

@@ -25,6 +25,9 @@ const Label = "toolcell.dev/verify"
 
 const runnerPath = "/.toolcell/runner"
 
+// invalidHost is a name that nothing has.
+const invalidHost = "verify.toolcell.invalid"
+
 // becomeProbe is a cell that turns the kernel's own process into the probe, with every guard that it has.
 const becomeProbe = `import os, sys; os.execv("` + runnerPath + `", ["runner", "` + probes.Role + `", *sys.argv[1:]])`
 
@@ -36,7 +39,7 @@ var checks = []string{probes.Privilege, probes.Network, probes.Memory, probes.Pr
 // Verifier works in its Client's namespace.
 type Verifier struct {
 	Client *client.Client
-	// Objects does what an agent may not: it writes temporary Tools, and reads the manager's Deployment.
+	// Objects does what an agent may not: it writes temporary Tools, and reads the manager's Deployment. It also makes dry runs.
 	Objects dynamic.Interface
 	// StartTimeout bounds a probe's wait in the queue, and then its start.
 	StartTimeout time.Duration
@@ -50,6 +53,8 @@ type Verifier struct {
 // Check. The error says that a temporary Tool or a session was left behind.
 func (v *Verifier) Verify(ctx context.Context, tool *v1alpha1.Tool) (Suite, error) {
 	checks, err := v.inFreshPods(ctx, tool)
+	ofRoutes, routesErr := v.checkRoutes(ctx, tool)
+	checks, err = append(checks, ofRoutes...), errors.Join(err, routesErr)
 	if tool.Spec.Sessions == nil || v.SkipSessions {
 		return Suite{Name: tool.Name, Checks: checks}, err
 	}
@@ -118,6 +123,7 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 	results := make([]Check, len(checks))
 	networked := spec.Sandbox.Network != nil
 	arguments, err := argumentsFor(spec, first)
+	ofCaller := v.checkCaller(ctx, first)
 	var running sync.WaitGroup
 	start := func(check func()) {
 		running.Go(check)
@@ -144,7 +150,7 @@ func (v *Verifier) remaining(ctx context.Context, base client.Call, spec v1alpha
 		start(func() { ofStore = v.checkStore(ctx, base, first.status.Receipt.Limits) })
 	}
 	running.Wait()
-	return append(results, ofStore...)
+	return slices.Concat(results, ofStore, ofCaller)
 }
 
 // runLater runs a probe that follows the first. The timeout probe's argument is whichever timeout it is given.
@@ -173,12 +179,16 @@ func run(ctx context.Context, in runner, call client.Call, name, argument string
 	return attempt{execution: result.Name, status: result.Status, took: time.Since(began)}
 }
 
-// probeSpec keeps all that shapes a Tool's Pod, and nothing of its code or its Secrets. Only a kernel keeps its variables,
-// which its preload may need.
+// probeSpec keeps all that shapes a Tool's Pod, and nothing of its code, its Secrets or its routes. Only a kernel keeps its
+// variables, which its preload may need.
 func probeSpec(tool v1alpha1.ToolSpec) v1alpha1.ToolSpec {
 	spec := v1alpha1.ToolSpec{
 		Description: "A temporary Tool of kubectl toolcell verify. Do not call it.",
 		Type:        v1alpha1.ToolTypeInterpreter, Sandbox: tool.Sandbox, Pod: tool.Pod,
+	}
+	if network := tool.Sandbox.Network; network != nil {
+		spec.Sandbox.Network = network.DeepCopy()
+		spec.Sandbox.Network.Routes = nil
 	}
 	if tool.Kernel != nil {
 		spec.Kernel, spec.Env = tool.Kernel, tool.Env
@@ -215,7 +225,7 @@ func deniedTarget(network *v1alpha1.Network) string {
 	if network == nil {
 		return ""
 	}
-	name := hostrule.Target{Host: "verify.toolcell.invalid", Port: 443}
+	name := hostrule.Target{Host: invalidHost, Port: 443}
 	if rules, _, err := hostrule.ParseAll(network.Allow); err == nil && !rules.Allow(name) {
 		return name.String()
 	}

@@ -12,7 +12,15 @@ const (
 	Timeout   = "timeout"   // the limit in seconds
 	Leave     = "leave"     // Traces as JSON, to leave for the next call
 	Find      = "find"      // the same Traces, none of which may be there
+	Routes    = "routes"    // a list of RefusedRequest as JSON
 )
+
+// RefusedRequest is a TRACE, which no route can permit. The proxy must refuse it, and send its origin nothing.
+type RefusedRequest struct {
+	URL string `json:"url"`
+	// Host, if set, is the Host header in place of the URL's.
+	Host string `json:"host,omitempty"`
+}
 
 // Traces describe what one call in a session tries to leave for the next.
 type Traces struct {
@@ -30,7 +38,8 @@ type Report struct {
 	Why string `json:"why,omitempty"`
 	// Breaches are what it could do and should not.
 	Breaches []string `json:"breaches,omitempty"`
-	// Amount is the bytes that it held, the processes that it started, or the folders that it wrote to or searched.
+	// Amount is the bytes that it held, the processes that it started, the folders that it wrote to or searched, or the
+	// requests that it made.
 	Amount int64 `json:"amount,omitempty"`
 }
 

@@ -22,6 +22,8 @@ func Main(args []string, out io.Writer) error {
 		return report(privilege(argument))
 	case probes.Network:
 		return report(network(argument))
+	case probes.Routes:
+		return report(routes(argument))
 	case probes.Leave, probes.Find:
 		traces, err := parseTraces(argument)
 		if err != nil {

@@ -35,7 +35,7 @@ func network(denied string) probes.Report {
 	r.Breach(openSocket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_GENERIC) == nil, "can open netlink sockets that do more than list interfaces")
 	r.Breach(plainUDPIsReal(), "can open IPv4 UDP sockets without flags")
 	if denied != "" {
-		status, err := askGateway(strings.TrimPrefix(os.Getenv("HTTP_PROXY"), "http://"), denied)
+		status, err := askGateway(denied)
 		r.Breach(status == http.StatusOK, "can reach "+denied+" through the proxy")
 		if err == nil && status != http.StatusOK && status != http.StatusForbidden {
 			err = fmt.Errorf("it answers %d, which is no decision", status)
@@ -64,18 +64,29 @@ func plainUDPIsReal() bool {
 	return err != nil || family != unix.AF_UNIX
 }
 
-// askGateway returns the status of a request for a tunnel.
-func askGateway(gateway, target string) (int, error) {
+const gatewayTimeout = 10 * time.Second
+
+// gatewayAddress is the only address that a probe connects to.
+func gatewayAddress() (string, error) {
+	gateway := strings.TrimPrefix(os.Getenv("HTTP_PROXY"), "http://")
 	if address, err := netip.ParseAddrPort(gateway); err != nil || !address.Addr().IsLoopback() {
-		return 0, fmt.Errorf("HTTP_PROXY names %q, not a gateway on loopback", gateway)
+		return "", fmt.Errorf("HTTP_PROXY names %q, not a gateway on loopback", gateway)
 	}
-	const patience = 10 * time.Second
-	conn, err := net.DialTimeout("tcp", gateway, patience)
+	return gateway, nil
+}
+
+// askGateway returns the status of a request for a tunnel.
+func askGateway(target string) (int, error) {
+	gateway, err := gatewayAddress()
+	if err != nil {
+		return 0, err
+	}
+	conn, err := net.DialTimeout("tcp", gateway, gatewayTimeout)
 	if err != nil {
 		return 0, err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := conn.SetDeadline(time.Now().Add(gatewayTimeout)); err != nil {
 		return 0, err
 	}
 	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {
