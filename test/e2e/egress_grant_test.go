@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/protocol/grant"
 	"github.com/toolcell/toolcell/test/harness"
 )
@@ -104,8 +105,15 @@ ask --proxy-header 'Proxy-Authorization: Bearer %[3]s' http://%[2]s/ungranted
 func TestEgressSurvivesKeyRotation(t *testing.T) {
 	t.Parallel()
 	ns := harness.NewNamespace(t)
-	api := ns.WebServer(t, "api")
-	grantEgress(t, ns, api.CIDR())
+	origin, secret := ns.Origin(t, "api"), harness.NewRouteSecret(t)
+	policy := origin.Grant(origin.Route("v1", "/v1/", secret.Bearer()))
+	policy.Egress.Hosts = []string{origin.Alias}
+	ns.Policy(t, policy)
+	withBoth := func(tool *harness.ToolBuilder) string {
+		tool.Routes("v1").Spec.Sandbox.Network.Allow = policy.Egress.Hosts
+		return ns.CreateTool(t, tool.Timeout(300))
+	}
+	oneShot, kernel := withBoth(harness.PythonTool()), withBoth(harness.PythonTool().Kernel().Sessions().Warm(1))
 	read := func(name string, into client.Object) error {
 		return harness.Client(t).Get(t.Context(), client.ObjectKey{Namespace: harness.System.Name, Name: name}, into)
 	}
@@ -118,10 +126,17 @@ func TestEgressSurvivesKeyRotation(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	fetch := gets("http://" + api.Host + "/")
-	running := ns.Hold(t, harness.Python(pythonGet+fetch+harness.PythonHold+fetch).Allow(api.Host))
+	// Each call asks an allowed host, and then a route, which takes the CA and the key for credentials too.
+	fetch, pages := pythonPrint("http://"+origin.Alias+"/")+pythonPrint(origin.URL("/v1/a")), harness.Anonymous+secret.BearerFingerprint()
+	session := ns.CreateSession(t, kernel, v1alpha1.ToolSessionSpec{})
+	defer session.Close(t)
+	inSession, sessionPages := fetch+askOnKept("/v1/a"), pages+secret.BearerFingerprint()
+	running := ns.Hold(t, harness.Call(oneShot).Script(fetch+harness.PythonHold+fetch))
+	ns.Expect(t, session.Script(keepConnection(origin.Host)+inSession)).Completed().Stdout(sessionPages)
+	ns.WaitWarm(t, kernel, 1)
+
 	harness.System.Kubectl(t, "delete", "secret", before.Name, "--wait=false")
-	during := ns.Create(t, harness.Python(pythonGet+fetch).Allow(api.Host))
+	during := []string{ns.Create(t, harness.Call(oneShot).Script(fetch)), ns.Create(t, harness.Call(kernel).Script(fetch))}
 	harness.Eventually(t, func() error {
 		var published corev1.ConfigMap
 		if err := errors.Join(read(before.Name, &after), read("toolcell-grant-keys", &published)); err != nil {
@@ -139,7 +154,11 @@ func TestEgressSurvivesKeyRotation(t *testing.T) {
 		}
 		return err
 	})
-	harness.Expect(t, ns.Run(t, harness.Python(pythonGet+fetch).Allow(api.Host))).Completed().Stdout(page)
-	harness.Expect(t, ns.Wait(t, during)).Completed().Stdout(page)
-	harness.Expect(t, running.Release(t)).Completed().Stdout(page + page)
+	ns.Expect(t, session.Script(inSession)).Completed().Stdout(sessionPages).Lost(false, false)
+	for _, name := range append(during, ns.Create(t, harness.Call(oneShot).Script(fetch))) {
+		harness.Expect(t, ns.Wait(t, name)).Completed().Stdout(pages)
+	}
+	ns.WaitWarm(t, kernel, 1)
+	ns.Expect(t, harness.Call(kernel).Script(fetch)).Completed().Stdout(pages).Start(v1alpha1.StartWarm)
+	harness.Expect(t, running.Release(t)).Completed().Stdout(pages + pages)
 }

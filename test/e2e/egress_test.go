@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/test/harness"
@@ -73,12 +74,12 @@ func neverAsked(t *testing.T, server *harness.WebServer, path string) {
 	}
 }
 
-// proxyDecisions returns the lines that the proxy's replicas logged for an execution.
-func proxyDecisions(t *testing.T, execution *v1alpha1.ToolExecution) (lines []map[string]any) {
+// proxyDecisions returns the lines that the proxy's replicas logged for an execution or a session.
+func proxyDecisions(t *testing.T, of metav1.Object) (lines []map[string]any) {
 	t.Helper()
 	for line := range strings.Lines(harness.System.Kubectl(t, "logs", "--tail=-1", "-l", "app.kubernetes.io/name=toolcell-egress-proxy")) {
 		var fields map[string]any
-		if json.Unmarshal([]byte(line), &fields) == nil && fields["uid"] == string(execution.UID) {
+		if json.Unmarshal([]byte(line), &fields) == nil && fields["uid"] == string(of.GetUID()) {
 			lines = append(lines, fields)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -36,8 +37,12 @@ func TestCorruptSigningKeysRefuseOnlyCallsWithANetwork(t *testing.T) {
 	})
 	resume()
 
+	// The proxy serves this route only if it can decrypt the credential, so that key must be mended too.
+	ip, _, _ := net.SplitHostPort(s.neighbour.Address)
+	route := v1alpha1.Route{Name: "page", URL: "http://" + s.neighbour.Address + "/index.html", Credential: harness.NewRouteSecret(t).Bearer()}
+	s.ns.Policy(t, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{Routes: []v1alpha1.Route{route}, PrivateCIDRs: []string{ip + "/32"}}})
 	networked := harness.ShellTool()
-	networked.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{s.neighbour.Address}}
+	networked.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{s.neighbour.Address}, Routes: []string{route.Name}}
 	tool := s.ns.CreateTool(t, networked)
 	s.expectRefusal(t, v1alpha1.ReasonProxyUnavailable, signingKeys)
 	if ready := s.ns.WaitTool(t, tool, v1alpha1.ReasonProxyUnavailable); ready.Status != metav1.ConditionFalse || !strings.Contains(ready.Message, signingKeys) {
@@ -47,8 +52,10 @@ func TestCorruptSigningKeysRefuseOnlyCallsWithANetwork(t *testing.T) {
 	mend()
 	s.ns.WaitTool(t, tool, v1alpha1.ConditionReady)
 	// The proxies learn of the new key a moment after the manager has it.
-	fetch := "until " + strings.TrimSpace(s.fetch("/")) + "; do sleep 0.2; done"
-	harness.Expect(t, s.ns.Run(t, harness.Call(tool).Script(fetch))).Completed().Stdout(harness.NeighbourGreeting)
+	fetch := func(path string) string {
+		return "until " + strings.TrimSpace(s.fetch(path)) + "; do sleep 0.2; done\n"
+	}
+	s.ns.Expect(t, harness.Call(tool).Script(fetch("/")+fetch("/index.html"))).Completed().Stdout(strings.Repeat(harness.NeighbourGreeting, 2))
 }
 
 // replaceSigningKeys deletes the Secret, and returns once the manager has published a new key.

@@ -42,6 +42,16 @@ func SetManagerFlag(t testing.TB, name, value string) {
 	setManagerArgs(t, append(args, prefix+value))
 }
 
+// SetManagerEnv is SetManagerFlag for environment variables.
+func SetManagerEnv(t testing.TB, variables ...corev1.EnvVar) {
+	t.Helper()
+	deployment := manager(t)
+	t.Cleanup(func() { roll(t, deployment.Name, func(spec *appsv1.DeploymentSpec) { *spec = deployment.Spec }) })
+	roll(t, deployment.Name, func(spec *appsv1.DeploymentSpec) {
+		spec.Template.Spec.Containers[0].Env = append(spec.Template.Spec.Containers[0].Env, variables...)
+	})
+}
+
 func setManagerArgs(t testing.TB, args []string) {
 	t.Helper()
 	deployment := manager(t)

@@ -29,13 +29,19 @@ type WebServer struct {
 // WebServer starts a server under a Service of the given name.
 func (ns *Namespace) WebServer(t testing.TB, name string) *WebServer {
 	t.Helper()
-	chain, key, err := cert.GenerateSelfSignedCertKey(name, nil, []string{"*." + ns.Name + ".svc.cluster.local"})
+	chainAndKey, ca := certificate(t, name, "*."+ns.Name+".svc.cluster.local")
+	pod := BarePod(PythonImage, "python3", "-uc", webScript, chainAndKey)
+	return &WebServer{Server: ns.serve(t, name, pod, 80, 443, 8080), CA: ca}
+}
+
+// certificate makes a CA of its own and a certificate for the names, both as PEM text.
+func certificate(t testing.TB, name string, more ...string) (chainAndKey, ca string) {
+	t.Helper()
+	chain, key, err := cert.GenerateSelfSignedCertKey(name, nil, more)
 	if err != nil {
 		t.Fatalf("making a certificate: %v", err)
 	}
-	pod := BarePod(PythonImage, "python3", "-uc", webScript, string(chain)+string(key))
-	ca := string(chain)[strings.LastIndex(string(chain), "-----BEGIN"):]
-	return &WebServer{Server: ns.serve(t, name, pod, 80, 443, 8080), CA: ca}
+	return string(chain) + string(key), string(chain)[strings.LastIndex(string(chain), "-----BEGIN"):]
 }
 
 // Requests lists the paths that the server was asked for.
