@@ -11,15 +11,24 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-// runSessionExample runs a Python example with an agent's rights, and compares what it prints with its README. It
-// returns the folder that the example ran in.
+// runSessionExample is expectOutputOfReadme for an example that needs one sample.
 func runSessionExample(t *testing.T, sample, program string) (dir string) {
+	t.Helper()
+	ns := harness.NewNamespace(t)
+	ns.Kubectl(t, "apply", "-f", samples+sample)
+	program, err := filepath.Abs("../../examples/" + program)
+	must(t, err)
+	return expectOutputOfReadme(t, ns, program)
+}
+
+// expectOutputOfReadme runs a Python program with an agent's rights, and compares what it prints with the README beside
+// it. It returns the folder that the program ran in.
+func expectOutputOfReadme(t *testing.T, ns *harness.Namespace, program string) (dir string) {
 	t.Helper()
 	root, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	program = filepath.Join(root, "examples", program)
 	readme, err := os.ReadFile(filepath.Join(filepath.Dir(program), "README.md"))
 	if err != nil {
 		t.Fatal(err)
@@ -27,8 +36,7 @@ func runSessionExample(t *testing.T, sample, program string) (dir string) {
 	_, want, _ := strings.Cut(string(readme), "```text\n")
 	want, _, _ = strings.Cut(want, "```")
 
-	ns, dir := harness.NewNamespace(t), t.TempDir()
-	ns.Kubectl(t, "apply", "-f", samples+sample)
+	dir = t.TempDir()
 	env := []string{"KUBECONFIG=" + ns.Agent(t).Kubeconfig, "PYTHONPATH=" + filepath.Join(root, "clients/python/src")}
 	if got := outputIn(t, dir, env, "python3", "-B", program); got != want {
 		t.Errorf("the example printed\n%s\nand its README says\n%s", got, want)
