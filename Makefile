@@ -53,8 +53,8 @@ RACE_PACKAGES = $$(go list ./controllers/... ./internal/manager/... | grep -v '/
 UNIT_PACKAGES = $$(go list ./... | grep -Ev '^$(MODULE)/(test|controllers|internal/manager)(/|$$)') ./internal/manager/result ./test/api/...
 # The race detector needs a build of its own of every library, which is faster without inlining.
 RACE_FLAGS = -race -gcflags='all=-dwarf=false -l' -gcflags='std=-dwarf=false' -gcflags='$(MODULE)/...=-dwarf=false'
-# The isolation tests of roles, admission and the upkeep of NetworkPolicies, which are the same on any node.
-NODE_INDEPENDENT := ^Test(Manager|Agent|Viewer|WritingATool|EachPolicy|PolicyChange)
+# The isolation tests of roles, admission, credentials and the upkeep of NetworkPolicies, which are the same on any node.
+NODE_INDEPENDENT := ^Test(Manager|Agent|Viewer|WritingATool|EachPolicy|PolicyChange|RouteCredential)
 # Compiles what go test will need. It is a step of its own, so that the tests do not inherit the compiler's settings.
 COMPILE_TESTS = $(COMPILE) go list -deps -test -export -f '{{""}}'
 
@@ -170,7 +170,7 @@ bench-files: vm-down up ## Measure large files beside kubectl exec, their memory
 	$(ON_CLUSTER) go test -run='^$$' -bench=Files -benchtime=1x -timeout=30m $(TESTFLAGS) ./test/bench
 
 .PHONY: bench-egress
-bench-egress: vm-down up ## Measure a download through the egress proxy, and the proxy's memory
+bench-egress: vm-down up ## Measure downloads and small requests through the egress proxy and its routes, and its memory
 	$(ON_CLUSTER) go test -run='^$$' -bench=Egress -benchtime=1x $(TESTFLAGS) ./test/bench
 
 .PHONY: test-kind
@@ -207,7 +207,7 @@ lint: linters ## Check the Go and Python code, and the workflows
 	$(COMPILE) go vet ./...
 	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
-	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python examples/data-analysis examples/coding-agent
+	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python examples/data-analysis examples/coding-agent examples/authenticated-api
 	$(LINTERS)/bin/actionlint
 
 .PHONY: check-api

@@ -22,37 +22,51 @@ func grantedServer(b *testing.B) (*harness.Namespace, *harness.WebServer) {
 	return ns, server
 }
 
+// A sandbox's defaults.
+const downloadCPU, downloadMemory = "500m", "256Mi"
+
 // BenchmarkEgressDownload compares 100 MB through runner and proxy with the same download by a bare Pod.
 func BenchmarkEgressDownload(b *testing.B) {
-	const cpu, memory = "500m", "256Mi" // A sandbox's defaults.
 	ns, server := grantedServer(b)
 	for _, scheme := range []string{"http", "https"} {
 		b.Run(scheme, func(b *testing.B) {
-			// Nine in a row span several periods of the CPU quota, and fit in one grant's bytes.
-			script := fmt.Sprintf(`echo '%s' >/tmp/ca.pem
-for i in $(seq 9); do curl -fsS --cacert /tmp/ca.pem -o /dev/null -w '%%{time_total}\n' %s://%s/bytes/100000000; done`, server.CA, scheme, server.Host)
-			bare := harness.BarePod(harness.PythonImage, "sh", "-ec", script)
-			bare.Spec.Containers[0].Resources.Limits = corev1.ResourceList{
-				corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory),
-			}
-			call := harness.Command(harness.PythonImage, "sh", "-e", "main.sh").File("main.sh", script).
-				Limits(v1alpha1.Limits{CPU: cpu, Memory: memory}).Allow(server.Host).Timeout(120)
-			var direct, proxied []float64
-			for b.Loop() {
-				direct = append(direct, downloadSpeed(b, ns.Control(b, bare)))
-				execution := ns.Run(b, call)
-				harness.Expect(b, execution).Completed()
-				proxied = append(proxied, downloadSpeed(b, ns.Kubectl(b, "get", "tex", execution.Name, "-o=jsonpath={.status.stdout}")))
-			}
-			slices.Sort(direct)
-			slices.Sort(proxied)
-			middle := len(direct) / 2
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(direct[middle], "direct-MB/s")
-			b.ReportMetric(proxied[middle], "proxied-MB/s")
-			b.ReportMetric(proxied[middle]/direct[middle], "ratio")
+			script := downloads(scheme+"://"+server.Host+"/bytes/100000000", server.CA)
+			compareDownloads(b, ns, script, harness.Command(harness.PythonImage, "sh", "-e", "main.sh").File("main.sh", script).
+				Limits(v1alpha1.Limits{CPU: downloadCPU, Memory: downloadMemory}).Allow(server.Host).Timeout(120))
 		})
 	}
+}
+
+// downloads is a script that prints the seconds of each. Nine in a row span several periods of the CPU quota, and fit in one
+// grant's bytes. Without a CA, curl trusts what the runner gives it.
+func downloads(url, ca string) (script string) {
+	if ca != "" {
+		script = fmt.Sprintf("echo '%s' >/tmp/ca.pem; export CURL_CA_BUNDLE=/tmp/ca.pem\n", ca)
+	}
+	return script + fmt.Sprintf(`for i in $(seq 9); do curl -fsS -o /dev/null -w '%%{time_total}\n' %s; done`, url)
+}
+
+// compareDownloads reports the speed of a call's downloads, beside that of a script's in a bare Pod with the same limits.
+func compareDownloads(b *testing.B, ns *harness.Namespace, script string, call *harness.Builder) {
+	b.Helper()
+	bare := harness.BarePod(harness.PythonImage, "sh", "-ec", script)
+	bare.Spec.Containers[0].Resources.Limits = corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse(downloadCPU), corev1.ResourceMemory: resource.MustParse(downloadMemory),
+	}
+	var direct, proxied []float64
+	for b.Loop() {
+		direct = append(direct, downloadSpeed(b, ns.Control(b, bare)))
+		execution := ns.Run(b, call)
+		harness.Expect(b, execution).Completed()
+		proxied = append(proxied, downloadSpeed(b, ns.Kubectl(b, "get", "tex", execution.Name, "-o=jsonpath={.status.stdout}")))
+	}
+	slices.Sort(direct)
+	slices.Sort(proxied)
+	middle := len(direct) / 2
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(direct[middle], "direct-MB/s")
+	b.ReportMetric(proxied[middle], "proxied-MB/s")
+	b.ReportMetric(proxied[middle]/direct[middle], "ratio")
 }
 
 // downloadSpeed turns the seconds of downloads of 100 MB into their overall MB/s.

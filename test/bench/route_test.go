@@ -1,0 +1,71 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/test/harness"
+)
+
+// smallRequests takes two hosts, and keeps a connection to each. It asks them in turns, so that both meet the same load, and
+// prints for each the median microseconds of a request, and its last answer.
+const smallRequests = `
+import http.client, os, ssl, statistics, sys, time
+context = ssl.create_default_context()
+context.load_verify_locations('ca.pem')
+times, answers = {}, {}
+for host in sys.argv[1:]:
+    connection = http.client.HTTPSConnection(os.environ['HTTPS_PROXY'].removeprefix('http://'), context=context)
+    connection.set_tunnel(host, 443)
+    connection.connect()
+    connection.auto_open = False
+    times[connection] = []
+for _ in range(2000):
+    for connection, taken in times.items():
+        began = time.perf_counter()
+        connection.request('GET', '/unlogged')
+        answers[connection] = connection.getresponse().read().decode()
+        taken.append(time.perf_counter() - began)
+for connection, taken in times.items():
+    print(statistics.median(taken) * 1e6, answers[connection], end='')
+`
+
+// BenchmarkEgressRoute compares a download on a route with the same download by a bare Pod, and a small request on a route with
+// the same request through a tunnel that the proxy does not decrypt.
+func BenchmarkEgressRoute(b *testing.B) {
+	ns, secret := harness.NewNamespace(b), harness.NewRouteSecret(b)
+	origin := ns.Origin(b, "api")
+	policy := origin.Grant(origin.Route("api", "/", secret.Bearer()))
+	policy.Egress.Hosts = []string{origin.Alias}
+	ns.Policy(b, policy)
+	register := func(command ...string) string {
+		tool := harness.PythonTool().Routes("api").Limits(v1alpha1.Limits{CPU: downloadCPU, Memory: downloadMemory}).Timeout(120)
+		tool.Spec.Sandbox.Command, tool.Spec.Sandbox.Network.Allow = command, policy.Egress.Hosts
+		return ns.CreateTool(b, tool)
+	}
+
+	b.Run("download", func(b *testing.B) {
+		url := origin.URL("/bytes/100000000")
+		compareDownloads(b, ns, downloads(url, origin.CA), harness.Call(register("sh", "-e")).Script(downloads(url, "")))
+	})
+	b.Run("request", func(b *testing.B) {
+		call := harness.Call(register("python3")).Script(smallRequests).Args(origin.Alias, origin.Host).File("ca.pem", origin.CA)
+		var tunnelled, routed []float64
+		for b.Loop() {
+			execution := ns.Run(b, call)
+			var inTunnel, onRoute float64
+			_, err := fmt.Sscanf(execution.Status.Stdout, "%f "+harness.Anonymous+"%f "+secret.BearerFingerprint(), &inTunnel, &onRoute)
+			harness.Expect(b, execution).Completed().That(err == nil, "two times, and the credential on the route alone: %v", err)
+			tunnelled, routed = append(tunnelled, inTunnel), append(routed, onRoute)
+		}
+		slices.Sort(tunnelled)
+		slices.Sort(routed)
+		middle := len(routed) / 2
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(tunnelled[middle], "tunnel-µs")
+		b.ReportMetric(routed[middle], "route-µs")
+		b.ReportMetric(routed[middle]/tunnelled[middle], "ratio")
+	})
+}
