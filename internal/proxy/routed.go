@@ -35,6 +35,8 @@ type routedConnection struct {
 	opening request
 	rule    route.Rule
 	runner  *relay.Framed
+	// toTool is the runner's connection, for the tool's own bytes.
+	toTool gatherer
 	// current changes when the runner sends a newer grant.
 	current atomic.Pointer[grantedAccess]
 	origin  *origin
@@ -61,10 +63,11 @@ func (p *Proxy) serveRouted(ctx context.Context, w http.ResponseWriter, req *req
 
 	closed := make(chan struct{})
 	c.runner = relay.NewFramed(conn, c.renew)
+	c.toTool.Conn = c.runner
 	defer c.sendReports()
 	// A tool that has stalled must not keep its lease.
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, func() { conn.Close() }) })()
-	var tool net.Conn = heldOpen{c.runner, sync.OnceFunc(func() { close(closed) })}
+	var tool net.Conn = heldOpen{&c.toTool, sync.OnceFunc(func() { close(closed) })}
 	if c.rule.TLS {
 		if tool, err = c.handshake(tool); err != nil {
 			return

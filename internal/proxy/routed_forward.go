@@ -58,6 +58,7 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 			c.proxy.record(req, why)
 			c.report(req, wire.Allowed, why)
 		}
+		c.toTool.end()
 	}()
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
@@ -74,6 +75,7 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 		ModifyResponse: func(response *http.Response) error {
 			status = response.StatusCode
 			c.report(req, wire.Allowed, nil)
+			c.toTool.begin()
 			return nil
 		},
 		// The transport's own error is never shown, since it can quote what the origin sent.
@@ -129,7 +131,7 @@ func (c *routedConnection) connect(req *request, caBundle string) (net.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	metered := relay.Conn{Conn: server, Sent: req.lease.sent, Received: req.lease.received}
+	metered := relay.Conn{Conn: c.toTool.follow(server), Sent: req.lease.sent, Received: req.lease.received}
 	if !c.rule.TLS {
 		return metered, nil
 	}

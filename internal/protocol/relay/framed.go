@@ -47,6 +47,30 @@ func (f *Framed) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// CopyTo copies the data to its end. The kernel moves the bulk of a large frame. meter hears of each frame before it is written.
+func (f *Framed) CopyTo(to io.Writer, meter Meter) error {
+	for {
+		if err := f.awaitData(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := meter(int64(f.unread)); err != nil {
+			return err
+		}
+		buffered, _ := f.reader.Peek(min(f.unread, f.reader.Buffered())) // What is buffered is there to peek.
+		_, err := to.Write(buffered)
+		if rest := f.unread - len(buffered); err == nil && rest > 0 {
+			_, err = io.CopyN(to, f.Conn, int64(rest))
+		}
+		if err != nil {
+			return err
+		}
+		_, _ = f.reader.Discard(len(buffered))
+		f.unread = 0
+	}
+}
+
 // awaitData hears the notes up to the next byte of data. It can be repeated after a deadline, with which an http.Server
 // interrupts a read between two requests.
 func (f *Framed) awaitData() error {

@@ -90,7 +90,7 @@ func (t *routedTunnel) join(client *net.TCPConn, early []byte) {
 		}
 		_ = t.socket.CloseWrite() // The proxy then reports the request that the tool has left.
 	}()
-	if _, err := io.Copy(client, t); err == nil {
+	if t.CopyTo(client, t.received.add) == nil {
 		// A tool that is still sending would lose the answer to a reset.
 		_ = client.CloseWrite()
 		<-sending
