@@ -120,11 +120,17 @@ func checkNoDetour(r *http.Request, target relay.Target, rule route.Rule) error 
 	_, query, _ := strings.Cut(string(target), "?")
 	for parameter := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' || c == ';' }) {
 		parameter, _ = url.QueryUnescape(parameter) // What cannot be decoded names no method.
-		if name, value, _ := strings.Cut(parameter, "="); strings.EqualFold(name, "_method") && !rule.Permits(strings.ToUpper(value)) {
+		if name, value, _ := strings.Cut(parameter, "="); mayBeMethodParameter(name) && !rule.Permits(strings.ToUpper(value)) {
 			return fmt.Errorf("the parameter _method asks for a method that is not allowed; %s", rule)
 		}
 	}
 	return nil
+}
+
+// mayBeMethodParameter is true of _method, and of what PHP turns into that, such as .method.
+func mayBeMethodParameter(name string) bool {
+	name, _, _ = strings.Cut(strings.ToLower(name), "\x00")
+	return name != "method" && strings.TrimLeft(name, "_. [") == "method"
 }
 
 // asOriginsRead folds a header's name as CGI and its descendants do.

@@ -120,7 +120,7 @@ func (p *Proxy) serveTool(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		tunnel(ctx, w, server, req, cutURL)
 	} else {
-		forward(ctx, w, r, server, req, cutURL)
+		p.forward(ctx, w, r, server, req, cutURL)
 	}
 }
 

@@ -146,7 +146,7 @@ func (c *routedConnection) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	req, current := c.opening, c.current.Load()
 	req.grant, req.method, req.routedHost = current.grant, r.Method, true
 	target := relay.Target(r.RequestURI)
-	if r.URL.IsAbs() {
+	if r.URL.Host != "" {
 		target = relay.TargetOf(r.RequestURI)
 	}
 	var err error
@@ -164,7 +164,7 @@ func (c *routedConnection) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.refuse(w, &req, err)
 		return
 	}
-	c.forward(w, r, target, &req, current.access)
+	c.forward(w, r, target, &req, current)
 }
 
 func (c *routedConnection) refuse(w http.ResponseWriter, req *request, why error) {

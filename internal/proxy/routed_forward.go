@@ -19,10 +19,11 @@ import (
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
 
-// origin is the way to a routed host, for one route of one of a tool's connections. No other route or grant shares it.
+// origin is the way to a routed host, for one route of one grant, on one of a tool's connections. Nothing else shares it.
 type origin struct {
-	route, caBundle string
-	transport       *http.Transport
+	route     string
+	granted   *grantedAccess
+	transport *http.Transport
 	// dialled is the request that last tried to connect, with the address that it tried.
 	dialled atomic.Pointer[request]
 }
@@ -31,8 +32,8 @@ type origin struct {
 type notConnected struct{ error }
 
 // forward sends on a request that has been allowed.
-func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, target relay.Target, req *request, a access) {
-	origin := c.originFor(req, a)
+func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, target relay.Target, req *request, granted *grantedAccess) {
+	origin := c.originFor(req, granted)
 	noteAddress := func() {
 		if dialled := origin.dialled.Load(); dialled != nil {
 			req.address, req.upstream = dialled.address, dialled.upstream
@@ -43,18 +44,16 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 		noteAddress()
 		c.proxy.record(req, nil)
 	})
-	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { recordAllowed() }}))
+	var sentWhole atomic.Bool
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GotConn:      func(httptrace.GotConnInfo) { recordAllowed() },
+		WroteRequest: func(wrote httptrace.WroteRequestInfo) { sentWhole.Store(wrote.Err == nil) },
+	}))
 
-	// An origin that ignores a body takes it for the start of the next request, whose credential would then go along.
-	hasBody := r.ContentLength != 0
-	expectsBody := r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch
-	status := 0
+	hasBody, answered := r.ContentLength != 0, false
 	// This is deferred, since a response is cut short by a panic.
 	defer func() {
-		if hasBody && status/100 != 2 {
-			origin.close()
-		}
-		if why := cutOf(c.ctx); why != nil && status != 0 {
+		if why := cutOf(c.ctx); why != nil && answered {
 			c.proxy.record(req, why)
 			c.report(req, wire.Allowed, why)
 		}
@@ -63,17 +62,24 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 	(&httputil.ReverseProxy{
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			out := pr.Out
-			// The scheme is http since the origin's connection is encrypted already.
-			out.URL.Scheme, out.URL.Host, out.URL.RawQuery, out.Host = "http", req.target.String(), r.URL.RawQuery, c.rule.Host()
-			if path := target.Path(); !strings.HasPrefix(path, "//") {
-				out.URL.Opaque = path // The origin gets the very path that was checked.
+			// The origin gets the very path and query that were checked. The scheme is http, since the connection is encrypted already.
+			path, query, hasQuery := strings.Cut(string(target), "?")
+			out.URL.Scheme, out.URL.Host, out.URL.RawQuery, out.URL.ForceQuery = "http", req.target.String(), query, hasQuery
+			if out.URL.Opaque = path; strings.HasPrefix(path, "//") {
+				out.URL.Opaque = "" // It would be taken for a host. No route has such a path.
 			}
-			out.Close = hasBody && !expectsBody
+			out.Host = c.rule.Host()
+			out.Header.Del("Expect") // The server here answers it.
+			// An origin that leaves a body unread takes it for the start of the next request, whose credential would go along.
+			out.Close = hasBody && req.route.Name != ""
 			req.route.prepare(out)
 		},
 		Transport: origin.transport, FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(response *http.Response) error {
-			status = response.StatusCode
+			answered = true
+			if hasBody && !sentWhole.Load() {
+				response.Header.Set("Connection", "close") // Else the server here would discard the rest of the upload.
+			}
 			c.report(req, wire.Allowed, nil)
 			c.toTool.begin()
 			return nil
@@ -97,17 +103,17 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 	}).ServeHTTP(w, r)
 }
 
-// originFor keeps one connection to the origin, for as long as the requests stay on one route.
-func (c *routedConnection) originFor(req *request, a access) *origin {
-	caBundle := req.route.CABundle
-	if req.route.Name == "" && len(a.routes) > 0 {
-		caBundle = a.routes[0].CABundle // The host is the same off its routes.
-	}
-	if kept := c.origin; kept != nil && kept.route == req.route.Name && kept.caBundle == caBundle {
+// originFor keeps one connection to the origin, for as long as the requests stay on one route and one grant.
+func (c *routedConnection) originFor(req *request, granted *grantedAccess) *origin {
+	if kept := c.origin; kept != nil && kept.route == req.route.Name && kept.granted == granted {
 		return kept
 	}
 	c.origin.close()
-	o, template := &origin{route: req.route.Name, caBundle: caBundle}, *req
+	caBundle := req.route.CABundle
+	if req.route.Name == "" && len(granted.routes) > 0 {
+		caBundle = granted.routes[0].CABundle // The host is the same off its routes.
+	}
+	o, template := &origin{route: req.route.Name, granted: granted}, *req
 	o.transport = &http.Transport{
 		DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
 		DialContext: func(context.Context, string, string) (net.Conn, error) {

@@ -69,7 +69,7 @@ func writtenTarget(r *http.Request) relay.Target {
 
 // forward serves a plain HTTP request over the connection that was checked. That is never reused, so no two grants
 // share one.
-func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request, cutURL string) {
+func (p *Proxy) forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server *net.TCPConn, req *request, cutURL string) {
 	client := http.NewResponseController(w)
 	defer context.AfterFunc(ctx, func() {
 		server.Close()
@@ -110,6 +110,8 @@ func forward(ctx context.Context, w http.ResponseWriter, r *http.Request, server
 			decision, why := wire.Failed, fmt.Errorf("%s gave no HTTP response", req.target)
 			if ctx.Err() != nil {
 				decision, why = wire.Denied, context.Cause(ctx)
+			} else if req.routedHost {
+				p.record(req, failure{why})
 			}
 			req.describe(w.Header(), decision)
 			refuse(w, decision, why)

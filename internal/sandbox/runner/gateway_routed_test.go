@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -175,28 +176,68 @@ func TestAKeptConnectionGetsTheNewestGrant(t *testing.T) {
 		r.grant(nil, r.sealed(route, credential))
 		r.expect("200 ["+credential+"]", "GET https://a.test/")
 	}
-	if lines := strings.Split(r.arrived.String(), "\n"); strings.Fields(lines[0])[0] != strings.Fields(lines[1])[0] {
-		t.Errorf("the connection was not kept:\n%s", &r.arrived)
+	route.PrivateCIDRs = nil
+	r.grant(nil, route)
+	r.expect("403 Toolcell: a.test is at a private address", "GET https://a.test/")
+	if from := regexp.MustCompile(`from=\S+`).FindAllString(r.audit.String(), -1); len(from) != 3 || len(slices.Compact(from)) != 1 {
+		t.Errorf("the connection was not kept:\n%s", &r.audit)
 	}
-	r.grant(nil)
-	r.expect("403 Toolcell: ", "GET https://a.test/")
 }
 
-func TestNoRequestFollowsABodyThatTheOriginMayHaveLeftUnread(t *testing.T) {
-	r := newRoutedRig(t, true, proxy.Limits{}, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/absent" {
-			http.NotFound(w, r)
-		}
-	})
+func TestABodyThatTheOriginLeavesUnreadBecomesNoRequest(t *testing.T) {
+	r := newRoutedRig(t, true, proxy.Limits{}, nil)
 	r.grant(nil, r.route("api", "https://a.test/", "GET", "POST"))
-	for line, kept := range map[string]bool{"POST https://a.test/": true, "POST https://a.test/absent": false, "GET https://a.test/": false} {
-		r.do(line, strings.NewReader("DELETE /all HTTP/1.1\r\nX: "))
-		r.expect("200", "GET https://a.test/next")
-		lines := slices.Collect(strings.Lines(r.arrived.String()))
-		if same := strings.Fields(lines[len(lines)-2])[0] == strings.Fields(lines[len(lines)-1])[0]; same != kept {
-			t.Errorf("after %s, the origin's connection is kept: %t", line, same)
+	for body, kept := range map[string]bool{"": true, "DELETE /all HTTP/1.1\r\nX: ": false} {
+		for _, method := range []string{"GET", "POST"} {
+			r.do(method+" https://a.test/", strings.NewReader(body))
+			r.expect("200", "GET https://a.test/next")
+			lines := slices.Collect(strings.Lines(r.arrived.String()))
+			first, next := lines[len(lines)-2], lines[len(lines)-1]
+			if same := strings.Fields(first)[0] == strings.Fields(next)[0]; same != kept || strings.Contains(first, "Connection:[close]") == kept {
+				t.Errorf("the origin got:\n%s%s", first, next)
+			}
 		}
 	}
+}
+
+func TestAnOriginMayAnswerDuringAnUpload(t *testing.T) {
+	inBothSchemes(t, proxy.Limits{}, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		w.(http.Flusher).Flush()
+		_, _ = io.Copy(w, r.Body)
+	}, func(t *testing.T, r *routedRig, site string) {
+		r.grant(nil, r.route("api", site, "POST"))
+		body, upload := io.Pipe()
+		go fmt.Fprint(upload, "before ")
+		response, err := r.client.Post(site, "text/plain", body)
+		check(t, err)
+		defer response.Body.Close()
+		fmt.Fprint(upload, "and after")
+		upload.Close()
+		if got, err := io.ReadAll(response.Body); string(got) != "before and after" || err != nil {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}
+
+func TestTheOriginGetsTheTargetThatWasCheckedAndTheToolOneContinue(t *testing.T) {
+	r := newRoutedRig(t, false, proxy.Limits{}, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body) })
+	r.grant(nil, r.route("api", "http://a.test/v1/", "POST"))
+	for target, want := range map[string]string{
+		"/v1/a?":                              "100 200",
+		"http://a.test/v1/b?method=DELETE":    "100 200",
+		"/v1/?.method=DELETE":                 "403",
+		"x:/a?_method=DELETE&y=://h/v1/items": "403",
+	} {
+		conn := r.connect("a.test:80")
+		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: a.test\r\nExpect: 100-continue\r\nConnection: close\r\nContent-Length: 1\r\n\r\nx", target)
+		answers, _ := io.ReadAll(conn)
+		conn.Close()
+		if got := regexp.MustCompile(`\b(100|200|403)\b`).FindAllString(string(answers), -1); strings.Join(got, " ") != want {
+			t.Errorf("%s: got %s", target, answers)
+		}
+	}
+	contains(t, r.arrived.String(), " /v1/a? ", " /v1/b?method=DELETE ")
 }
 
 func TestACutIsTalliedBeforeTheToolSeesIt(t *testing.T) {
@@ -256,8 +297,9 @@ func TestAToolWithRoutesKeepsTheRootsThatItHad(t *testing.T) {
 	t.Chdir(t.TempDir())
 	_, own := tlsOrigin(t, time.Hour)
 	check(t, os.WriteFile("own.pem", own, 0o644))
-	trust, err := writeRouteTrust("all.pem", "the CA", []string{"SSL_CERT_FILE=own.pem", "PIP_CERT=absent"})
+	trust, err := writeRouteTrust("all.pem", "the CA", []string{"SSL_CERT_FILE=own.pem", "CURL_CA_BUNDLE=later.pem"})
 	check(t, err)
+	check(t, os.WriteFile("later.pem", own, 0o644))
 	all, _ := os.ReadFile("all.pem")
 	if !bytes.HasPrefix(all, []byte("the CA\n")) || !bytes.Contains(all, own) || bytes.Count(all, []byte("BEGIN CERTIFICATE")) < 50 {
 		t.Errorf("the file has %d bytes", len(all))

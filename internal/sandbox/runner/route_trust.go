@@ -19,7 +19,7 @@ var rootsVariables = []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BU
 // routeTrust is one file of all that a tool with routes trusts, since most clients take only one.
 type routeTrust struct {
 	file string
-	// merged are the files that the tool's variables named when it was written.
+	// merged are the files of the tool's variables that it holds.
 	merged []string
 }
 
@@ -35,9 +35,10 @@ func writeRouteTrust(file, authority string, env []string) (*routeTrust, error) 
 		if slices.Contains(t.merged, name) {
 			continue
 		}
-		t.merged = append(t.merged, name)
-		if text, err := readCertificates(name); err == nil && !bytes.Equal(text, image) {
-			parts = append(parts, text)
+		if text, err := readCertificates(name); err == nil {
+			if t.merged = append(t.merged, name); !bytes.Equal(text, image) {
+				parts = append(parts, text)
+			}
 		}
 	}
 	return t, os.WriteFile(file, bytes.Join(parts, []byte("\n")), 0o444)
@@ -53,13 +54,14 @@ func mozillaRootsAsPEM() (text []byte) {
 	return text
 }
 
-// addTo points the variables at the file. One that a later call has set to a file of its own stays. A nil trust adds nothing.
+// addTo points the variables at the file. One that names certificates which have come since stays. A nil trust adds nothing.
 func (t *routeTrust) addTo(env []string) []string {
 	if t == nil {
 		return env
 	}
 	for _, variable := range rootsVariables {
-		if name := lookUp(env, variable); name == "" || slices.Contains(t.merged, name) {
+		name := lookUp(env, variable)
+		if _, err := readCertificates(name); err != nil || slices.Contains(t.merged, name) {
 			env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, variable+"=") })
 			env = append(env, variable+"="+t.file)
 		}
