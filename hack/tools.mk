@@ -45,7 +45,7 @@ $(eval $(call conda-tools,POSTGRES_IMAGE,postgres-image,postgresql=17 sysroot_li
 $(eval $(call conda-tools,SEAWEEDFS,seaweedfs,seaweedfs=4.18 sysroot_linux-64=2.34))
 # Its Python is 3.13 or newer, which checks certificates more strictly than the other image's.
 TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils nodejs=22 openjdk=21 ca-certificates \
-	python=3.13 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp sysroot_linux-64=2.34
+	python=3.13 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp requests httpx sysroot_linux-64=2.34
 $(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
 
 $(eval $(call go-tools,CODEGEN,codegen))

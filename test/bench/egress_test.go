@@ -86,7 +86,9 @@ func downloadSpeed(b *testing.B, output string) float64 {
 // openConnections holds 500 answers open, each of which has begun to arrive.
 const openConnections = `
 import ssl, sys, urllib.request
-opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile='ca.pem')))
+context = ssl.create_default_context()
+context.load_verify_locations('ca.pem')
+opener = urllib.request.build_opener(urllib.request.HTTPSHandler(context=context))
 answers = [opener.open(sys.argv[1]) for _ in range(500)]
 assert all(answer.read(1) == b'x' for answer in answers)
 `
@@ -101,15 +103,26 @@ func BenchmarkEgressMemory(b *testing.B) {
 	}
 	replicas := harness.System.Kubectl(b, "get", proxy, "-o=jsonpath={.spec.replicas}")
 	b.Cleanup(func() { scale(b, replicas) })
-	for _, scheme := range []string{"http", "https"} {
-		b.Run(scheme, func(b *testing.B) {
+	ns.Policy(b, v1alpha1.ToolPolicySpec{Egress: &v1alpha1.EgressGrant{
+		Routes: []v1alpha1.Route{{Name: "api", URL: "https://" + server.Host, CABundle: server.CA}}, PrivateCIDRs: []string{server.CIDR()},
+	}})
+	const script = openConnections + harness.PythonHold
+	for _, c := range []struct {
+		name, scheme string
+		call         *harness.Builder
+	}{
+		{"http", "http", harness.Python(script).Allow(server.Host)},
+		{"https", "https", harness.Python(script).Allow(server.Host)},
+		{"route", "https", harness.Call(ns.CreateTool(b, harness.PythonTool().Routes("api").Timeout(3600))).Script(script)},
+	} {
+		call := c.call.Args(c.scheme+"://"+server.Host+"/open").File("ca.pem", server.CA)
+		b.Run(c.name, func(b *testing.B) {
 			var peak float64
 			for b.Loop() {
 				scale(b, "0")
 				harness.System.Kubectl(b, "wait", "pod", "-l", "app.kubernetes.io/name=toolcell-egress-proxy", "--for=delete", "--timeout=2m")
 				scale(b, "1")
-				held := ns.Hold(b, harness.Python(openConnections+harness.PythonHold).
-					Args(scheme+"://"+server.Host+"/open").File("ca.pem", server.CA).Allow(server.Host))
+				held := ns.Hold(b, call)
 				output := ns.OnNode(b, held.Pod.Spec.NodeName, `cd /proc/$(pidof egress-proxy); awk '/VmHWM/ {print $2}' status; ls -l fd | grep -c socket`)
 				var kibibytes, sockets float64
 				if _, err := fmt.Sscan(output, &kibibytes, &sockets); err != nil || sockets < 2*500 {

@@ -21,10 +21,12 @@ var pageClients = []struct {
 import ssl, sys, urllib.request
 assert ssl.create_default_context().verify_flags & ssl.VERIFY_X509_STRICT, sys.version
 for url in sys.argv[1:]: print(urllib.request.urlopen(url).read().decode(), end='')`}},
-	{"the requests that pip carries", []string{"python3", "-c", `
-import sys
-from pip._vendor import requests
+	{"requests", []string{"python3", "-c", `
+import requests, sys
 for url in sys.argv[1:]: print(requests.get(url).text, end='')`}},
+	{"httpx", []string{"python3", "-c", `
+import httpx, sys
+for url in sys.argv[1:]: print(httpx.get(url).text, end='')`}},
 	{"aiohttp", []string{"python3", "-c", `
 import aiohttp, asyncio, sys
 async def main():
