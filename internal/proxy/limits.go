@@ -24,6 +24,9 @@ type Limits struct {
 	Idle time.Duration
 }
 
+// routedWeight is how many of a replica's connections a routed one counts as. Its two TLS sessions take some 200 KiB.
+const routedWeight = 3
+
 type accounts struct {
 	limits Limits
 	open   prometheus.Gauge
@@ -41,14 +44,16 @@ type account struct {
 
 // lease is one connection's share of an account.
 type lease struct {
-	accounts     *accounts
-	account      *account
+	accounts *accounts
+	account  *account
+	// weight is what it counts as among the replica's connections.
+	weight       int
 	counters     *prometheus.CounterVec
 	idle, expiry *time.Timer
 	end          context.CancelCauseFunc
 }
 
-func (as *accounts) lease(g grant.Grant, counters *prometheus.CounterVec) (*lease, error) {
+func (as *accounts) lease(g grant.Grant, weight int, counters *prometheus.CounterVec) (*lease, error) {
 	as.mu.Lock()
 	defer as.mu.Unlock()
 	a := as.byUID[g.UID]
@@ -70,9 +75,9 @@ func (as *accounts) lease(g grant.Grant, counters *prometheus.CounterVec) (*leas
 		return nil, failure{errors.New("the proxy is full; add replicas")}
 	}
 	a.connections++
-	as.connections++
+	as.connections += weight
 	as.open.Inc()
-	return &lease{accounts: as, account: a, counters: counters}, nil
+	return &lease{accounts: as, account: a, weight: weight, counters: counters}, nil
 }
 
 func (as *accounts) spent() error {
@@ -115,7 +120,7 @@ func (l *lease) release() {
 	l.accounts.mu.Lock()
 	defer l.accounts.mu.Unlock()
 	l.account.connections--
-	l.accounts.connections--
+	l.accounts.connections -= l.weight
 	l.accounts.open.Dec()
 }
 

@@ -88,13 +88,17 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *Proxy) serveTool(w http.ResponseWriter, r *http.Request) {
 	req := &request{from: r.RemoteAddr, method: r.Method, inClear: r.Method != http.MethodConnect}
 	granted, err := p.authorise(r, req)
+	routed, weight := asksForRoutes(r, granted), 1
+	if routed {
+		weight = routedWeight
+	}
 	if err == nil {
-		req.lease, err = p.accounts.lease(req.grant, p.metrics.bytes)
+		req.lease, err = p.accounts.lease(req.grant, weight, p.metrics.bytes)
 	}
 	var server *net.TCPConn
 	if err == nil {
 		defer req.lease.release()
-		if asksForRoutes(r, granted) {
+		if routed {
 			p.serveRouted(req.lease.watch(r.Context(), req.grant.Expires), w, req, granted)
 			return
 		}

@@ -309,3 +309,11 @@ func TestAToolWithRoutesKeepsTheRootsThatItHad(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestARoutedConnectionCountsAsThreeOfAReplicas(t *testing.T) {
+	r := newRoutedRig(t, true, proxy.Limits{Connections: 6, GrantConnections: 9, GrantBytes: 1 << 20, Idle: time.Hour}, nil)
+	r.grant(nil, r.route("api", "https://a.test/"))
+	r.connect("a.test:443")
+	r.connect("a.test:443")
+	r.expect("the proxy is full", "GET https://a.test/")
+}
