@@ -54,7 +54,7 @@ UNIT_PACKAGES = $$(go list ./... | grep -Ev '^$(MODULE)/(test|controllers|intern
 # The race detector needs a build of its own of every library, which is faster without inlining.
 RACE_FLAGS = -race -gcflags='all=-dwarf=false -l' -gcflags='std=-dwarf=false' -gcflags='$(MODULE)/...=-dwarf=false'
 # The isolation tests of roles, admission, credentials and the upkeep of NetworkPolicies, which are the same on any node.
-NODE_INDEPENDENT := ^Test(Manager|Agent|Viewer|WritingATool|EachPolicy|PolicyChange|RouteCredential)
+NODE_INDEPENDENT := ^Test(Manager|Agent|Viewer|WritingATool|EachPolicy|PolicyChange|RouteCredential|NobodyCanClaim|ANamespaceCanAsk|ASessionServesOnly)
 # Compiles what go test will need. It is a step of its own, so that the tests do not inherit the compiler's settings.
 COMPILE_TESTS = $(COMPILE) go list -deps -test -export -f '{{""}}'
 

@@ -45,7 +45,7 @@ func (r routed) changedSecret(t *testing.T) {
 	// The rotation of keys in another test may replace the warm kernel just before the call.
 	harness.Eventually(t, func() error {
 		r.ns.WaitWarm(t, kernel, 1)
-		r.change(t, secret)
+		secret.Change(t)
 		execution := r.ns.Run(t, harness.Call(kernel).Script(fetch))
 		harness.Expect(t, execution).Completed().Stdout(secret.BearerFingerprint())
 		if execution.Status.Receipt.Start != v1alpha1.StartWarm {
@@ -53,20 +53,20 @@ func (r routed) changedSecret(t *testing.T) {
 		}
 		return nil
 	})
+	secret.Change(t)
 	r.ns.Expect(t, s.Script(again)).Completed().Stdout(secret.BearerFingerprint())
 	r.ns.Expect(t, harness.Call(oneShot).Script(fetch)).Completed().Stdout(secret.BearerFingerprint())
 }
 
-// change returns once the manager has seen a new token. Changes to Secrets reach it in order, so it is enough that one more
-// takes effect.
-func (r routed) change(t *testing.T, secret *harness.RouteSecret) {
-	t.Helper()
-	later := &harness.RouteSecret{Name: "later-" + harness.NewToken()}
-	tool := r.ns.CreateTool(t, harness.ShellTool().Routes(r.grant(t, r.origin.Route(later.Name, "/later/", later.Bearer()))...))
-	r.ns.WaitTool(t, tool, v1alpha1.ReasonCredentialUnavailable)
-	secret.Change(t)
-	later.Create(t, harness.NewToken())
-	r.ns.WaitTool(t, tool, v1alpha1.ConditionReady)
+func (r routed) resetSession(t *testing.T) {
+	secret := harness.NewRouteSecret(t)
+	tool := harness.PythonTool().Sessions().Routes(r.grant(t, r.origin.Route("reset", "/reset/", secret.Bearer()))...)
+	s := r.ns.OpenSession(t, r.ns.CreateTool(t, tool), v1alpha1.KeepNothing)
+	defer s.Close(t)
+	for range 2 {
+		script := pythonPrint(r.origin.URL("/reset/a")) + "import os; os.remove(os.environ['SSL_CERT_FILE'])"
+		r.ns.Expect(t, s.Script(script)).Completed().Stdout(secret.BearerFingerprint())
+	}
 }
 
 func (r routed) ungranted(t *testing.T) {

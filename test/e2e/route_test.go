@@ -21,6 +21,7 @@ func TestRoutes(t *testing.T) {
 		"clients work unchanged":                    r.clients,
 		"a route opens its own requests alone":      r.rules,
 		"a changed Secret applies to the next call": r.changedSecret,
+		"a reset brings back the tool's roots":      r.resetSession,
 		"a route needs a grant and a Tool":          r.ungranted,
 		"a route needs a Secret that can be used":   r.unusableSecret,
 		"verify checks them":                        r.verify,

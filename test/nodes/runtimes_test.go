@@ -16,6 +16,7 @@ func TestRuntimes(t *testing.T) {
 	for _, class := range []string{harness.GVisor, harness.VMRunc} {
 		t.Run(class, func(t *testing.T) {
 			t.Run("egress crosses nodes", func(t *testing.T) { checkEgress(t, harness.NewNamespace(t), class) })
+			t.Run("a route adds its credential", func(t *testing.T) { checkRoute(t, harness.NewNamespace(t), class) })
 			t.Run("an ordinary program runs, and its usage is true or absent", func(t *testing.T) { checkProgram(t, harness.NewNamespace(t), class) })
 			t.Run("a prestarted Function waits for its input", func(t *testing.T) { checkPrestart(t, harness.NewNamespace(t), class) })
 			t.Run("verify passes", func(t *testing.T) { checkVerify(t, harness.NewNamespace(t), class) })
@@ -69,6 +70,18 @@ get http://$1/bytes/1000000; get https://$1/bytes/1000000; get http://$1:8080/re
 	if warnings := ns.Kubectl(t, "get", "events", "--field-selector=type=Warning,involvedObject.kind=ToolExecution", "--no-headers"); warnings != "" {
 		t.Errorf("a call that succeeded left warnings:\n%s", warnings)
 	}
+}
+
+func checkRoute(t *testing.T, ns *harness.Namespace, class string) {
+	t.Helper()
+	origin, secret := ns.Origin(t, "api"), harness.NewRouteSecret(t)
+	ns.Policy(t, origin.Grant(origin.Route("v1", "/v1/", secret.Bearer())))
+	tool := harness.ShellTool().Routes("v1").Timeout(emulatedTimeout)
+	tool.Spec.Sandbox.Image, tool.Spec.Sandbox.RuntimeClassName = harness.PythonImage, class
+	const script = `curl -sS $1/v1/a; curl -sS $1/v1/bytes/3000000 | wc -c; curl -sS $1/v2/ | cut -c1-9`
+	execution := ns.Run(t, harness.Call(ns.CreateTool(t, tool)).Script(script).Args(origin.URL("")))
+	harness.Expect(t, execution).Completed().Stdout(secret.BearerFingerprint()+"3000000\nToolcell:\n").
+		That(execution.Status.Receipt.NodeName == harness.VMNode, "a Pod on the second node")
 }
 
 // everydayPython needs semaphores and shared memory, and says which kernel it has.

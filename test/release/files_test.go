@@ -51,6 +51,7 @@ func TestFiles(t *testing.T) {
 		"the proxy takes an upstream":                        {set: upstream + "proxy.upstream.noProxy={a.test,b.test}", want: "- --upstream-no-proxy=a.test,b.test\n        - --upstream-proxy=http://up.test:3128"},
 		"the upstream's login is in a Secret":                {set: upstream + "proxy.upstream.credentialsSecret=login", want: "key: password\n              name: login"},
 		"the upstream's login is not in its URL":             {set: "proxy.upstream.url=http://a:b@up.test", refusal: "cannot hold a login"},
+		"no route may use that Secret":                       {set: upstream + "proxy.upstream.credentialsSecret=login,manager.flags.own-secrets=more", want: "--own-secrets=login,more"},
 		"an upstream needs a URL":                            {set: "proxy.upstream.credentialsSecret=login", refusal: "needs a url"},
 		"an upstream is not set by flags":                    {set: "proxy.flags.upstream-proxy=http://up.test", refusal: "set proxy.upstream.url in place of"},
 		"the store can be left out":                          {set: "store.enabled=false,monitoring.enabled=true", without: "name: toolcell-store\n"},

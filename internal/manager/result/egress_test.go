@@ -42,7 +42,7 @@ func TestTheMessageSaysWhyAConnectionWasCut(t *testing.T) {
 	tally := wire.Tally{Host: "a.test", Port: 443, Route: "api", Method: "GET", Decision: wire.Allowed, Requests: 2, Cut: 1, Why: "idle"}
 	run.Frames = []wire.Frame{{Seq: 1, Egress: &wire.Egress{Tallies: []wire.Tally{tally}}}}
 	s := run.Ended(wire.End{Started: true}, now)
-	if e := s.Egress[0]; e.Route != "api" || e.Method != "GET" || e.Cut != 1 || !strings.HasSuffix(s.Message, "; egress to a.test:443 was cut (idle)") {
+	if e := s.Egress[0]; e.Route != "api" || e.Method != tally.Method || e.Cut != 1 || !strings.HasSuffix(s.Message, "; egress to a.test:443 was cut (idle)") {
 		t.Errorf("got %+v", s)
 	}
 }

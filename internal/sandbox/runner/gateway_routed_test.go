@@ -19,17 +19,17 @@ import (
 )
 
 // inBothSchemes runs a test for an https:// and an http:// route, which take different ways through the runner and the proxy.
-func inBothSchemes(t *testing.T, limits proxy.Limits, serve http.HandlerFunc, test func(t *testing.T, r *routedRig, site string)) {
+func inBothSchemes(t *testing.T, serve http.HandlerFunc, test func(t *testing.T, r *routedRig, site string)) {
 	for _, scheme := range []string{"https", "http"} {
 		t.Run(scheme, func(t *testing.T) {
 			t.Parallel()
-			test(t, newRoutedRig(t, scheme == "https", limits, serve), scheme+"://a.test")
+			test(t, newRoutedRig(t, scheme == "https", proxy.Limits{}, serve), scheme+"://a.test")
 		})
 	}
 }
 
 func TestARouteAddsItsCredentialAndOpensNothingElse(t *testing.T) {
-	inBothSchemes(t, proxy.Limits{}, nil, func(t *testing.T, r *routedRig, site string) {
+	inBothSchemes(t, nil, func(t *testing.T, r *routedRig, site string) {
 		r.grant(nil, r.route("api", site+"/v1/", "GET", "POST"), r.route("admin", site+"/v1/admin/"))
 		r.expect("200 [Bearer api-token]", "GET "+site+"/v1/a%2fb?q=1;r=%zz", "Authorization", "mine", "Connection", "Authorization")
 		r.expect("200 [Bearer api-token]", "POST "+site+"/v1/b", "X-Http-Method-Override", "GET", "Connection", "Upgrade", "Upgrade", "h2c")
@@ -58,7 +58,7 @@ func TestARouteAddsItsCredentialAndOpensNothingElse(t *testing.T) {
 }
 
 func TestAnAllowedHostGetsTheCredentialOnTheRouteAlone(t *testing.T) {
-	inBothSchemes(t, proxy.Limits{}, nil, func(t *testing.T, r *routedRig, site string) {
+	inBothSchemes(t, nil, func(t *testing.T, r *routedRig, site string) {
 		r.grant([]string{"a.test"}, r.route("api", site+"/v1/"))
 		for _, line := range []string{"GET /v2/", "POST /v1/", "GET /v1/../v2/", "GET //v1/"} {
 			method, path, _ := strings.Cut(line, " ")
@@ -72,7 +72,7 @@ func TestAnAllowedHostGetsTheCredentialOnTheRouteAlone(t *testing.T) {
 
 func TestARouteFollowsNoRedirectAndStreamsBothWays(t *testing.T) {
 	const size = 8 << 20
-	inBothSchemes(t, proxy.Limits{}, func(w http.ResponseWriter, r *http.Request) {
+	inBothSchemes(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/moved":
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
@@ -201,7 +201,7 @@ func TestABodyThatTheOriginLeavesUnreadBecomesNoRequest(t *testing.T) {
 }
 
 func TestAnOriginMayAnswerDuringAnUpload(t *testing.T) {
-	inBothSchemes(t, proxy.Limits{}, func(w http.ResponseWriter, r *http.Request) {
+	inBothSchemes(t, func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).EnableFullDuplex()
 		w.(http.Flusher).Flush()
 		_, _ = io.Copy(w, r.Body)

@@ -116,17 +116,16 @@ func reported(tally wire.Tally, report wire.Report) wire.Tally {
 }
 
 func (tr *traffic) countAs(tally wire.Tally) (sent, received relay.Meter) {
-	addBytes := func(sent, received int64) error {
+	addBytes := func(sent, received int64) {
 		if more := tally; sent+received > 0 && tally.Decision == wire.Allowed {
 			more.BytesSent, more.BytesReceived = sent, received
 			tr.add(more)
 		}
-		return nil
 	}
 	request := tally
 	request.Requests = 1
 	tr.add(request)
-	return func(bytes int64) error { return addBytes(bytes, 0) }, func(bytes int64) error { return addBytes(0, bytes) }
+	return func(bytes int64) error { addBytes(bytes, 0); return nil }, func(bytes int64) error { addBytes(0, bytes); return nil }
 }
 
 // countCut records that the proxy has cut a request of a tally, whose Why says why.
