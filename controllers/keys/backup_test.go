@@ -22,6 +22,13 @@ type install struct {
 	manager *Reconciler
 }
 
+func newInstall(t *testing.T) *install {
+	i := &install{T: t, api: runtimeclient.Client{Store: fakeapi.NewStore()}}
+	i.check(i.api.Create(t.Context(), &corev1.Service{ObjectMeta: inSystem(sandboxpod.ProxyName)}))
+	i.restart()
+	return i
+}
+
 func inSystem(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: "system", Name: name}
 }
@@ -122,9 +129,7 @@ func TestAManagerThatStartsWithoutTheSecret(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				i := &install{T: t, api: runtimeclient.Client{Store: fakeapi.NewStore()}}
-				i.check(i.api.Create(t.Context(), &corev1.Service{ObjectMeta: inSystem(sandboxpod.ProxyName)}))
-				i.restart()
+				i := newInstall(t)
 				play(i, i.reconcile())
 			})
 		})

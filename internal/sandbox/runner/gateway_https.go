@@ -33,12 +33,12 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 
 	var sent, received heldMeter
 	var metered net.Conn = relay.Conn{Conn: tunnel, Sent: sent.add, Received: received.add}
-	// On a host with routes, the proxy's reports tally the request.
-	tallied := isRouted(answer)
-	if tallied {
+	answered := false
+	tallied := func() bool { return answered }
+	if isRouted(answer) {
 		routed := g.routedTunnel(tunnel, answer)
 		defer routed.Close()
-		metered = routed
+		metered, tallied = routed, routed.wasReported // The proxy's report tallies the request, ahead of any answer.
 	}
 	conn, err := g.handshake(r.Context(), metered, host, origin)
 	if err != nil {
@@ -61,8 +61,8 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 		},
 		FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(response *http.Response) error {
-			if !tallied {
-				tallied = true
+			if !tallied() {
+				answered = true
 				sentTally, receivedTally := g.traffic.count(origin, answer.Header)
 				sent.release(sentTally)
 				received.release(receivedTally)
@@ -72,7 +72,7 @@ func (g *gateway) forwardOverTLS(w http.ResponseWriter, r *http.Request) {
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			failed := failedAnswer(r, origin+" gave no HTTP response")
-			if !tallied {
+			if !tallied() {
 				g.traffic.count(origin, failed.Header)
 			}
 			writeRefusal(w, failed)

@@ -52,6 +52,8 @@ func (t *routedTunnel) hear(note []byte) error {
 	return sent(t.unreported.Swap(0))
 }
 
+func (t *routedTunnel) wasReported() bool { return t.lastSent.Load() != nil }
+
 func (t *routedTunnel) Read(p []byte) (int, error) {
 	n, err := t.Framed.Read(p)
 	_ = t.received.add(int64(n)) // A tally refuses nothing.

@@ -142,7 +142,7 @@ func (r *routedRig) expect(want, line string, headers ...string) {
 }
 
 // connect opens a tunnel through the gateway.
-func (r *routedRig) connect(target string) net.Conn {
+func (r *routedRig) connect(target string) *net.TCPConn {
 	conn := send(r.t, r.gateway.address, "CONNECT "+target+" HTTP/1.1\r\nHost: x\r\n\r\n")
 	answer := make([]byte, len("HTTP/1.1 200 Connection established\r\n\r\n"))
 	if _, err := io.ReadFull(conn, answer); err != nil || !strings.Contains(string(answer), " 200 ") {

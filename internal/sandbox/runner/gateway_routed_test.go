@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -278,19 +279,28 @@ func TestACutIsTalliedBeforeTheToolSeesIt(t *testing.T) {
 }
 
 func TestARequestThatTheToolLeavesIsTallied(t *testing.T) {
-	arrived := make(chan struct{})
-	r := newRoutedRig(t, false, proxy.Limits{}, func(_ http.ResponseWriter, r *http.Request) {
-		close(arrived)
-		<-r.Context().Done()
-	})
-	r.grant(nil, r.route("api", "http://a.test/"))
-	conn := r.connect("a.test:80")
-	fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n")
-	<-arrived
-	contains(t, r.audit.String(), "decision=Allowed")
-	check(t, conn.(interface{ CloseWrite() error }).CloseWrite())
-	_, _ = bufio.NewReader(conn).ReadByte()
-	contains(t, r.tallied(), "api GET Failed 1 cut 0: "+wire.ToolLeft)
+	for _, leavesTLSToTheProxy := range []bool{false, true} {
+		arrived := make(chan struct{})
+		r := newRoutedRig(t, leavesTLSToTheProxy, proxy.Limits{}, func(_ http.ResponseWriter, r *http.Request) {
+			close(arrived)
+			<-r.Context().Done()
+		})
+		var conn *net.TCPConn
+		want := "Failed 1 cut 0: " + wire.ToolLeft
+		if leavesTLSToTheProxy {
+			r.grant(nil, r.route("api", "https://a.test/"))
+			conn = send(t, r.gateway.address, "GET https://a.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n")
+		} else {
+			r.grant(nil, r.route("api", "http://a.test/"))
+			conn, want = r.connect("a.test:80"), "api GET "+want
+			fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n")
+		}
+		<-arrived
+		contains(t, r.audit.String(), "decision=Allowed")
+		check(t, conn.CloseWrite())
+		_, _ = bufio.NewReader(conn).ReadByte()
+		contains(t, r.tallied(), want)
+	}
 }
 
 func TestAToolWithRoutesKeepsTheRootsThatItHad(t *testing.T) {
