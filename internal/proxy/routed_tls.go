@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -15,14 +14,21 @@ import (
 
 // handshake ends the tool's TLS, with a certificate of the CA that its sandbox trusts.
 func (c *routedConnection) handshake(conn net.Conn) (net.Conn, error) {
-	req := c.opening
-	// refusal is the proxy's own cause, which the handshake's error does not keep.
-	var refusal error
-	greeted := false
-	tool := tls.Server(conn, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (config *tls.Config, _ error) {
+	// It reports at most once. A refusal of the proxy's own is reported ahead of the alert, as a request is ahead of its answer.
+	reported, greeted := false, false
+	report := func(why error) {
+		if req := c.opening; !reported {
+			reported = true
+			c.report(&req, c.proxy.record(&req, why), why)
+		}
+	}
+	tool := tls.Server(conn, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		greeted = true
-		config, refusal = c.configFor(hello)
-		return config, refusal
+		config, err := c.configFor(hello)
+		if err != nil {
+			report(err)
+		}
+		return config, err
 	}})
 	ctx, cancel := context.WithTimeout(c.ctx, keepAlive)
 	defer cancel()
@@ -32,13 +38,11 @@ func (c *routedConnection) handshake(conn net.Conn) (net.Conn, error) {
 	case err == nil:
 		return tool, nil
 	case greeted:
-		refusal = cmp.Or[error](refusal, failure{errors.New("the tool gave up its TLS handshake; for a route, its client must trust the file that SSL_CERT_FILE names")})
+		report(failure{errors.New("the tool gave up its TLS handshake; for a route, its client must trust the file that SSL_CERT_FILE names")})
 	case errors.As(err, new(tls.RecordHeaderError)):
-		refusal = fmt.Errorf("the tool did not start TLS; %s", c.rule)
-	default:
-		return nil, err // A client may open a connection that it never uses.
+		report(fmt.Errorf("the tool did not start TLS; %s", c.rule))
 	}
-	c.report(&req, c.proxy.record(&req, refusal), refusal)
+	// Any other is a connection that a client opened and never used.
 	return nil, err
 }
 

@@ -163,6 +163,9 @@ func (s ruled) records(t *testing.T) {
 	route := s.ns.Name
 	var got []string
 	for _, e := range execution.Status.Egress {
+		if e.Requests == 0 {
+			continue // The last bytes of an earlier call's connection moved while this one ran.
+		}
 		got = append(got, fmt.Sprintf("%s %q %q %s %d", e.Host, e.Route, e.Method, e.Decision, e.Requests))
 		harness.Expect(t, execution).That(e.Decision != v1alpha1.DecisionAllowed || (e.BytesSent > 0 && e.BytesReceived > 0), "bytes in %+v", e)
 	}

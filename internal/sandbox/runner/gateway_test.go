@@ -169,3 +169,17 @@ func TestARequestThatTheToolGivesUpOnIsTallied(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestACallThatEndsAtOnceHasTheFirstBytesOfAnOpenTunnel(t *testing.T) {
+	g, finish := testGateway(t, fakeProxy)
+	defer finish()
+	var ofTheCall wire.Egress
+	call := g.traffic.startTallies(func(f wire.Frame) { ofTheCall = *f.Egress })
+	conn := send(t, g.address, "CONNECT a.test:443 HTTP/1.1\r\nHost: x\r\n\r\n")
+	if _, err := io.ReadFull(conn, make([]byte, len("HTTP/1.1 200 OK\r\n\r\nhello "))); err != nil {
+		t.Fatal(err)
+	}
+	if call.finish(); ofTheCall.Tallies[0].BytesReceived != int64(len("hello ")) {
+		t.Errorf("got %+v", ofTheCall)
+	}
+}
