@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,18 +22,9 @@ const BackupName = "toolcell-signing-keys-backup"
 
 func (k *Reconciler) backUp(ctx context.Context, named metav1.ObjectMeta) error {
 	held := k.held.Load()
-	data := map[string][]byte{"current": held.current.Seed(), "next": held.next.Seed(), "rotatable": []byte(held.rotatable.UTC().Format(time.RFC3339))}
-	backup, err := find[corev1.Secret](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
-	switch {
-	case err != nil:
-		return err
-	case backup == nil:
-		return k.Client.Create(ctx, &corev1.Secret{ObjectMeta: named, Data: data})
-	case !equality.Semantic.DeepEqual(backup.Data, data):
-		backup.Data = data
-		return k.Client.Update(ctx, backup)
-	}
-	return nil
+	return k.keepSecret(ctx, named, func(map[string][]byte) (map[string][]byte, error) {
+		return map[string][]byte{"current": held.current.Seed(), "next": held.next.Seed(), "rotatable": []byte(held.rotatable.UTC().Format(time.RFC3339))}, nil
+	})
 }
 
 // restore takes the backup's keys, if they are still published. Deleting the ConfigMap therefore revokes them too.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -195,6 +196,28 @@ func publish(ctx context.Context, writer client.Writer, live client.Reader, name
 	case published.Data[grant.KeysFile] != string(encoded):
 		published.Data = data
 		return writer.Update(ctx, published)
+	}
+	return nil
+}
+
+// keepSecret gives a Secret the data that update makes of what it has, which is nil if it does not exist.
+func (k *Reconciler) keepSecret(ctx context.Context, named metav1.ObjectMeta, update func(map[string][]byte) (map[string][]byte, error)) error {
+	secret, err := find[corev1.Secret](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
+	if err != nil {
+		return err
+	}
+	var earlier map[string][]byte
+	if secret != nil {
+		earlier = secret.Data
+	}
+	switch data, err := update(earlier); {
+	case err != nil:
+		return err
+	case secret == nil:
+		return k.Client.Create(ctx, &corev1.Secret{ObjectMeta: named, Data: data})
+	case !equality.Semantic.DeepEqual(earlier, data):
+		secret.Data = data
+		return k.Client.Update(ctx, secret)
 	}
 	return nil
 }

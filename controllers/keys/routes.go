@@ -1,13 +1,10 @@
 package keys
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/toolcell/toolcell/internal/protocol/grant"
 )
@@ -47,25 +44,10 @@ func (pair *keyPair) seal(g *grant.Grant, credentials map[string]string) (err er
 }
 
 func (k *Reconciler) shareRouteKeys(ctx context.Context, named metav1.ObjectMeta, published grant.Keys) error {
-	shared, err := find[corev1.Secret](ctx, k.Live, client.ObjectKey{Namespace: named.Namespace, Name: named.Name})
-	if err != nil {
-		return err
-	}
-	var earlier grant.RouteKeys
-	if shared != nil {
-		earlier, _ = grant.ParseRouteKeys(shared.Data[grant.RouteKeysFile]) // What cannot be read is replaced.
-	}
 	held := k.held.Load()
-	encoded, err := json.Marshal(earlier.For(published, held.current, held.next))
-	data := map[string][]byte{grant.RouteKeysFile: encoded}
-	switch {
-	case err != nil:
-		return err
-	case shared == nil:
-		return k.Client.Create(ctx, &corev1.Secret{ObjectMeta: named, Data: data})
-	case !bytes.Equal(shared.Data[grant.RouteKeysFile], encoded):
-		shared.Data = data
-		return k.Client.Update(ctx, shared)
-	}
-	return nil
+	return k.keepSecret(ctx, named, func(data map[string][]byte) (map[string][]byte, error) {
+		earlier, _ := grant.ParseRouteKeys(data[grant.RouteKeysFile]) // What cannot be read is replaced.
+		encoded, err := json.Marshal(earlier.For(published, held.current, held.next))
+		return map[string][]byte{grant.RouteKeysFile: encoded}, err
+	})
 }

@@ -71,10 +71,10 @@ func (p *Proxy) credentialOf(g grant.Grant, r grant.Route) (string, error) {
 
 // checkHost is for a request that no route takes.
 func (a access) checkHost(target hostrule.Target) error {
-	switch routes := cmp.Or(route.Describe(a.rules), route.Describe(a.elsewhere)); {
-	case a.allowed:
+	if a.allowed {
 		return nil
-	case routes != "":
+	}
+	if routes := cmp.Or(route.Describe(a.rules), route.Describe(a.elsewhere)); routes != "" {
 		return fmt.Errorf("%s is not in network.allow, and no route takes the request; %s", target, routes)
 	}
 	return fmt.Errorf("%s is not in network.allow", target)

@@ -60,13 +60,19 @@ func compareDownloads(b *testing.B, ns *harness.Namespace, script string, call *
 		harness.Expect(b, execution).Completed()
 		proxied = append(proxied, downloadSpeed(b, ns.Kubectl(b, "get", "tex", execution.Name, "-o=jsonpath={.status.stdout}")))
 	}
-	slices.Sort(direct)
-	slices.Sort(proxied)
-	middle := len(direct) / 2
+	reportMedians(b, direct, "direct-MB/s", proxied, "proxied-MB/s")
+}
+
+// reportMedians reports those of a reference and of what is compared with it, and their ratio.
+func reportMedians(b *testing.B, reference []float64, referenceUnit string, compared []float64, comparedUnit string) {
+	b.Helper()
+	slices.Sort(reference)
+	slices.Sort(compared)
+	middle := len(reference) / 2
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(direct[middle], "direct-MB/s")
-	b.ReportMetric(proxied[middle], "proxied-MB/s")
-	b.ReportMetric(proxied[middle]/direct[middle], "ratio")
+	b.ReportMetric(reference[middle], referenceUnit)
+	b.ReportMetric(compared[middle], comparedUnit)
+	b.ReportMetric(compared[middle]/reference[middle], "ratio")
 }
 
 // downloadSpeed turns the seconds of downloads of 100 MB into their overall MB/s.

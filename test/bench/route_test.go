@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -60,12 +59,6 @@ func BenchmarkEgressRoute(b *testing.B) {
 			harness.Expect(b, execution).Completed().That(err == nil, "two times, and the credential on the route alone: %v", err)
 			tunnelled, routed = append(tunnelled, inTunnel), append(routed, onRoute)
 		}
-		slices.Sort(tunnelled)
-		slices.Sort(routed)
-		middle := len(routed) / 2
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(tunnelled[middle], "tunnel-µs")
-		b.ReportMetric(routed[middle], "route-µs")
-		b.ReportMetric(routed[middle]/tunnelled[middle], "ratio")
+		reportMedians(b, tunnelled, "tunnel-µs", routed, "route-µs")
 	})
 }

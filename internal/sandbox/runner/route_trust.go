@@ -60,11 +60,19 @@ func (t *routeTrust) addTo(env []string) []string {
 		return env
 	}
 	for _, variable := range rootsVariables {
-		name := lookUp(env, variable)
-		if _, err := readCertificates(name); err != nil || slices.Contains(t.merged, name) {
+		if !t.lacks(lookUp(env, variable)) {
 			env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, variable+"=") })
 			env = append(env, variable+"="+t.file)
 		}
 	}
 	return env
+}
+
+// lacks says that a file has certificates which were not merged. It does not read one that was.
+func (t *routeTrust) lacks(name string) bool {
+	if name == "" || slices.Contains(t.merged, name) {
+		return false
+	}
+	_, err := readCertificates(name)
+	return err == nil
 }
