@@ -142,9 +142,9 @@ func TestAKernelForSessionsGivesEachKindOfCallTheSameProcessLimit(t *testing.T) 
 	checkLimit(ns.OpenSession(t, name, v1alpha1.KeepEverything).Script(startThreads).Args("200"))
 }
 
-// The kernel's count of the times that it held the tool back shows the limit, however busy the node is.
+// The kernel's count of the times that it held the tool back shows the limit.
+// Not parallel: a busy node shares its CPU by requests, and the tool would get too little to reach its limit, or to end in time.
 func TestCPUIsLimited(t *testing.T) {
-	t.Parallel()
 	ns := harness.NewNamespace(t)
 	const spin = `
 import glob, re, time
