@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -31,6 +32,22 @@ type origin struct {
 // notConnected is why a request has not reached its origin, in words for the tool.
 type notConnected struct{ error }
 
+// upload is the body of a tool's request. It knows of its end before the origin can.
+type upload struct {
+	io.ReadCloser
+	ended atomic.Bool
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	// The transport reads once more after the end. By then an answer may have closed the body, and an error would cut that answer.
+	if u.ended.Load() {
+		return 0, io.EOF
+	}
+	n, err := u.ReadCloser.Read(p)
+	u.ended.Store(errors.Is(err, io.EOF))
+	return n, err
+}
+
 // forward sends on a request that has been allowed.
 func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, target relay.Target, req *request, granted *grantedAccess) {
 	origin := c.originFor(req, granted)
@@ -44,11 +61,9 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 		noteAddress()
 		c.proxy.record(req, nil)
 	})
-	var sentWhole atomic.Bool
-	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
-		GotConn:      func(httptrace.GotConnInfo) { recordAllowed() },
-		WroteRequest: func(wrote httptrace.WroteRequestInfo) { sentWhole.Store(wrote.Err == nil) },
-	}))
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { recordAllowed() }}))
+	body := &upload{ReadCloser: r.Body}
+	r.Body = body
 
 	hasBody, answered := r.ContentLength != 0, false
 	// This is deferred, since a response is cut short by a panic.
@@ -77,7 +92,7 @@ func (c *routedConnection) forward(w http.ResponseWriter, r *http.Request, targe
 		Transport: origin.transport, FlushInterval: -1, BufferPool: relay.Buffers,
 		ModifyResponse: func(response *http.Response) error {
 			answered = true
-			if hasBody && !sentWhole.Load() {
+			if hasBody && !body.ended.Load() {
 				response.Header.Set("Connection", "close") // Else the server here would discard the rest of the upload.
 			}
 			c.report(req, wire.Allowed, nil)

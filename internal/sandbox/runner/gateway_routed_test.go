@@ -208,15 +208,38 @@ func TestAnOriginMayAnswerDuringAnUpload(t *testing.T) {
 		_, _ = io.Copy(w, r.Body)
 	}, func(t *testing.T, r *routedRig, site string) {
 		r.grant(nil, r.route("api", site, "POST"))
-		body, upload := io.Pipe()
-		go fmt.Fprint(upload, "before ")
-		response, err := r.client.Post(site, "text/plain", body)
+		rest, upload := io.Pipe()
+		response, err := r.client.Post(site, "text/plain", io.MultiReader(strings.NewReader("before "), rest))
 		check(t, err)
 		defer response.Body.Close()
 		fmt.Fprint(upload, "and after")
 		upload.Close()
 		if got, err := io.ReadAll(response.Body); string(got) != "before and after" || err != nil {
 			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}
+
+// A quick origin's answer races the end of the proxy's sending, so this takes many requests.
+func TestAToolKeepsItsConnectionAfterABodyThatTheOriginHasRead(t *testing.T) {
+	answer := strings.Repeat("x", 100_000)
+	inBothSchemes(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.ReadAll(r.Body)
+		fmt.Fprint(w, answer)
+	}, func(t *testing.T, r *routedRig, site string) {
+		r.grant(nil, r.route("api", site, "POST"))
+		for i := range 500 {
+			response, err := r.client.Post(site, "application/json", strings.NewReader("{}"))
+			check(t, err)
+			got, err := io.ReadAll(response.Body)
+			response.Body.Close()
+			if string(got) != answer || err != nil {
+				t.Fatalf("request %d got %d bytes, %v", i, len(got), err)
+			}
+			// The runner serves one plain request a connection.
+			if response.Close && response.TLS != nil {
+				t.Fatalf("request %d was told to close its connection", i)
+			}
 		}
 	})
 }
