@@ -9,7 +9,7 @@ spec:
   matchConstraints:
     matchPolicy: Equivalent
     namespaceSelector:
-      matchLabels: {toolcell.dev/tool-access: rbac}
+      matchExpressions: [{key: toolcell.dev/tool-access, operator: Exists}]
     objectSelector: {}
     resourceRules:
     - {apiGroups: [toolcell.dev], apiVersions: ["*"], resources: [toolexecutions, toolsessions], operations: [CREATE], scope: "*"}
@@ -18,6 +18,10 @@ spec:
   - name: creates-or-changes-a-lifetime
     expression: request.operation == 'CREATE' || object.spec.?lifetimeSeconds != oldObject.spec.?lifetimeSeconds
   validations:
+  # A mistyped value must not leave the namespace open.
+  - expression: namespaceObject.metadata.?labels[?'toolcell.dev/tool-access'].orValue('rbac') == 'rbac'
+    message: this namespace's label toolcell.dev/tool-access can only be rbac; an administrator must correct or remove it
+    reason: Forbidden
   - expression: >-
       !has(object.spec.toolRef) ||
       authorizer.group('toolcell.dev').resource('tools').namespace(request.namespace).name(object.spec.toolRef.name).check('use').allowed()

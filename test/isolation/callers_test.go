@@ -131,6 +131,12 @@ func TestANamespaceCanAskForTheVerbUse(t *testing.T) {
 	admitted(t, open.analyst.tries(t, open.call("sql", "")))
 	admitted(t, open.analyst.tries(t, open.inline("")))
 
+	t.Run("a mistyped label closes the namespace, and says so", func(t *testing.T) {
+		typo := newTeam(t, map[string]string{v1alpha1.ToolAccessLabel: "RBAC"})
+		forbidden(t, typo.analyst.tries(t, typo.call("sql", typo.analyst.name)), "can only be rbac")
+		forbidden(t, typo.agent.tries(t, typo.session("sql", typo.agent.name)), "can only be rbac")
+	})
+
 	t.Run("kubectl apply works twice and the garbage collector can finish a deletion", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "call.yaml")
 		admitted(t, os.WriteFile(file, []byte(`{apiVersion: toolcell.dev/v1alpha1, kind: ToolExecution, spec: {toolRef: {name: absent}},

@@ -3965,8 +3965,9 @@ spec:
   matchConstraints:
     matchPolicy: Equivalent
     namespaceSelector:
-      matchLabels:
-        toolcell.dev/tool-access: rbac
+      matchExpressions:
+      - key: toolcell.dev/tool-access
+        operator: Exists
     objectSelector: {}
     resourceRules:
     - apiGroups:
@@ -3989,6 +3990,11 @@ spec:
       - toolsessions
       scope: '*'
   validations:
+  - expression: namespaceObject.metadata.?labels[?'toolcell.dev/tool-access'].orValue('rbac')
+      == 'rbac'
+    message: this namespace's label toolcell.dev/tool-access can only be rbac; an
+      administrator must correct or remove it
+    reason: Forbidden
   - expression: '!has(object.spec.toolRef) || authorizer.group(''toolcell.dev'').resource(''tools'').namespace(request.namespace).name(object.spec.toolRef.name).check(''use'').allowed()'
     message: you may not use this Tool; that takes the verb "use" on it, which an
       administrator can grant
