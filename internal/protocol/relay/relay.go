@@ -115,10 +115,10 @@ func (c Conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// Write meters first, since an answer to these bytes can end a call before the write has returned.
 func (c Conn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
-	if refusal := c.Sent(int64(n)); refusal != nil {
-		return n, refusal
+	if refusal := c.Sent(int64(len(p))); refusal != nil {
+		return 0, refusal
 	}
-	return n, err
+	return c.Conn.Write(p)
 }
