@@ -8,23 +8,26 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-// smallRequests takes two hosts, and keeps a connection to each. It asks them in turns, so that both meet the same load, and
-// prints for each the median microseconds of a request, and its last answer.
+// smallRequests takes a number of requests, their method, a value for TCP_NODELAY and two hosts, and keeps a connection to each
+// host. It asks them in turns, so that both meet the same load, and prints for each the median microseconds of a request, and its
+// last answer.
 const smallRequests = `
-import http.client, os, ssl, statistics, sys, time
+import http.client, os, socket, ssl, statistics, sys, time
+count, method, no_delay, *hosts = sys.argv[1:]
 context = ssl.create_default_context()
 context.load_verify_locations('ca.pem')
 times, answers = {}, {}
-for host in sys.argv[1:]:
+for host in hosts:
     connection = http.client.HTTPSConnection(os.environ['HTTPS_PROXY'].removeprefix('http://'), context=context)
     connection.set_tunnel(host, 443)
     connection.connect()
+    connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, int(no_delay))
     connection.auto_open = False
     times[connection] = []
-for _ in range(2000):
+for _ in range(int(count)):
     for connection, taken in times.items():
         began = time.perf_counter()
-        connection.request('GET', '/unlogged')
+        connection.request(method, '/unlogged', b'{}' if method == 'POST' else None)
         answers[connection] = connection.getresponse().read().decode()
         taken.append(time.perf_counter() - began)
 for connection, taken in times.items():
@@ -36,7 +39,7 @@ for connection, taken in times.items():
 func BenchmarkEgressRoute(b *testing.B) {
 	ns, secret := harness.NewNamespace(b), harness.NewRouteSecret(b)
 	origin := ns.Origin(b, "api")
-	policy := origin.Grant(origin.Route("api", "/", secret.Bearer()))
+	policy := origin.Grant(origin.Route("api", "/", secret.Bearer(), "GET", "POST"))
 	policy.Egress.Hosts = []string{origin.Alias}
 	ns.Policy(b, policy)
 	register := func(command ...string) string {
@@ -49,16 +52,22 @@ func BenchmarkEgressRoute(b *testing.B) {
 		url := origin.URL("/bytes/100000000")
 		compareDownloads(b, ns, downloads(url, origin.CA), harness.Call(register("sh", "-e")).Script(downloads(url, "")))
 	})
-	b.Run("request", func(b *testing.B) {
-		call := harness.Call(register("python3")).Script(smallRequests).Args(origin.Alias, origin.Host).File("ca.pem", origin.CA)
-		var tunnelled, routed []float64
-		for b.Loop() {
-			execution := ns.Run(b, call)
-			var inTunnel, onRoute float64
-			_, err := fmt.Sscanf(execution.Status.Stdout, "%f "+harness.Anonymous+"%f "+secret.BearerFingerprint(), &inTunnel, &onRoute)
-			harness.Expect(b, execution).Completed().That(err == nil, "two times, and the credential on the route alone: %v", err)
-			tunnelled, routed = append(tunnelled, inTunnel), append(routed, onRoute)
+	compareRequests := func(count, method, noDelay string) func(*testing.B) {
+		return func(b *testing.B) {
+			call := harness.Call(register("python3")).Script(smallRequests).
+				Args(count, method, noDelay, origin.Alias, origin.Host).File("ca.pem", origin.CA)
+			var tunnelled, routed []float64
+			for b.Loop() {
+				execution := ns.Run(b, call)
+				var inTunnel, onRoute float64
+				_, err := fmt.Sscanf(execution.Status.Stdout, "%f "+harness.Anonymous+"%f "+secret.BearerFingerprint(), &inTunnel, &onRoute)
+				harness.Expect(b, execution).Completed().That(err == nil, "two times, and the credential on the route alone: %v", err)
+				tunnelled, routed = append(tunnelled, inTunnel), append(routed, onRoute)
+			}
+			reportMedians(b, tunnelled, "tunnel-µs", routed, "route-µs")
 		}
-		reportMedians(b, tunnelled, "tunnel-µs", routed, "route-µs")
-	})
+	}
+	b.Run("GET", compareRequests("2000", "GET", "1"))
+	b.Run("POST", compareRequests("500", "POST", "1"))
+	b.Run("POST with Nagle's algorithm", compareRequests("100", "POST", "0"))
 }
