@@ -64,7 +64,10 @@ func (l *load) addBallast(t *testing.T) {
 
 func (l *load) tool(t *testing.T, timeoutSeconds, warm int32, nodeSelector map[string]string) string {
 	t.Helper()
-	tool := harness.ShellTool().Timeout(timeoutSeconds).Warm(warm).Limits(v1alpha1.Limits{Memory: "64Mi", CPU: "200m"}).Pod(v1alpha1.PodSettings{
+	// The VM's kernel charges a whole freeze to the process that was running, which cannot even die until its CPU limit has paid
+	// that off. At 200m this takes five times as long as the freeze.
+	tool := harness.ShellTool().Timeout(timeoutSeconds).Warm(warm).Limits(v1alpha1.Limits{Memory: "64Mi", CPU: "1"}).Pod(v1alpha1.PodSettings{
+		Requests:     &v1alpha1.Requests{CPU: "20m"},
 		NodeSelector: nodeSelector, Tolerations: []corev1.Toleration{{Key: "toolcell.dev/vm", Operator: corev1.TolerationOpExists}},
 	})
 	tool.Spec.Sandbox.Network = &v1alpha1.Network{Allow: []string{l.counter.Address}}
