@@ -38,11 +38,13 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 	context.AfterFunc(ctx, closeBoth)
 
 	copyAll := func(to, from *net.TCPConn, meter Meter) {
-		err := copyOpening(to, from, meter)
+		// The first stride is metered before it is passed on. So a call in a session that has had a short answer has its bytes
+		// too, even if it ends at once.
+		_, err := io.CopyBuffer(Conn{Conn: to, Sent: meter}, io.LimitReader(from, minStride), make([]byte, 4<<10))
 		if err == nil {
 			err = pump(to, from, meter, math.MaxInt64)
 		}
-		if err != nil && !errors.Is(err, io.EOF) {
+		if err != nil {
 			cancel()
 		} else if ctx.Err() == nil {
 			_ = to.CloseWrite() // The other side may be gone already.
@@ -59,26 +61,6 @@ func Join(ctx context.Context, client, server *net.TCPConn, sent, received Meter
 		copyAll(server, client, sent)
 	}
 	<-done
-}
-
-// copyOpening copies the first stride, and meters each piece before it passes that on. So a call in a session that has had a
-// short answer has its bytes too, even if it ends at once. It returns io.EOF if from ends first.
-func copyOpening(to, from *net.TCPConn, meter Meter) error {
-	buffer := make([]byte, 4<<10)
-	for moved := 0; moved < minStride; {
-		n, err := from.Read(buffer)
-		if err != nil {
-			return err // A socket returns bytes or an error, never both.
-		}
-		if err := meter(int64(n)); err != nil {
-			return err
-		}
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return err
-		}
-		moved += n
-	}
-	return nil
 }
 
 // pump copies to the end of from, or until it has moved limit bytes.
