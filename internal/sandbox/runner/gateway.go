@@ -59,6 +59,7 @@ func openGateway(network *wire.Network, proxy string, loopback netip.Addr, emit 
 			return nil, err
 		}
 		context.AfterFunc(g.ctx, func() { listener.Close() })
+		sendUnpaced(listener)
 		return listener, nil
 	}
 	for _, tunnel := range network.Tunnels {

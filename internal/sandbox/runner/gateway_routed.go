@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/toolcell/toolcell/internal/protocol/relay"
 	"github.com/toolcell/toolcell/internal/protocol/wire"
 )
@@ -99,16 +97,4 @@ func (t *routedTunnel) join(client *net.TCPConn, early []byte) {
 		_ = client.CloseWrite()
 		<-sending
 	}
-}
-
-// promptlyAcknowledged reads from a tool without making it wait for a delayed acknowledgement. Python's requests leaves Nagle's
-// algorithm on for a proxy, so its body would follow its headers by 40 ms.
-type promptlyAcknowledged struct{ tool *net.TCPConn }
-
-func (r promptlyAcknowledged) Read(p []byte) (int, error) {
-	// The option does not last. Without it the tool is only slower, so errors are left to the read.
-	if socket, err := r.tool.SyscallConn(); err == nil {
-		_ = socket.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
-	}
-	return r.tool.Read(p)
 }
