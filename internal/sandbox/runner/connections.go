@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -83,8 +84,8 @@ func receiveDescriptor(socket *os.File) (descriptor int, sent bool) {
 	return descriptors[0], true
 }
 
-// withDescriptor leaves the file non-blocking, unlike its Fd method.
-func withDescriptor(file *os.File, use func(fd int)) error {
+// withDescriptor leaves a file or a socket non-blocking, unlike a file's Fd method.
+func withDescriptor(file syscall.Conn, use func(fd int)) error {
 	conn, err := file.SyscallConn()
 	if err != nil {
 		return err

@@ -8,9 +8,7 @@ import (
 )
 
 func TestAListenersConnectionsInheritReno(t *testing.T) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	check(t, err)
-	defer listener.Close()
+	listener := listenOnLoopback(t).(*net.TCPListener)
 	sendUnpaced(listener)
 	send(t, listener.Addr().String(), "x")
 	accepted, err := listener.AcceptTCP()
@@ -18,10 +16,7 @@ func TestAListenersConnectionsInheritReno(t *testing.T) {
 	defer accepted.Close()
 
 	var algorithm string
-	tune(accepted, func(fd int) error {
-		algorithm, err = unix.GetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION)
-		return err
-	})
+	check(t, withDescriptor(accepted, func(fd int) { algorithm, err = unix.GetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION) }))
 	if algorithm != "reno" {
 		t.Errorf("got %q, %v", algorithm, err)
 	}
