@@ -115,7 +115,7 @@ func TestGoClientImportsFromAGitURL(t *testing.T) {
 	root, commit, _ := strings.Cut(strings.TrimSpace(outputIn(t, ".", nil, "git", "rev-parse", "--show-toplevel", "HEAD")), "\n")
 
 	// With the checkout's versions of all else, nothing is downloaded and little is compiled.
-	for from, to := range map[string]string{"go.mod": "go.mod", "go.sum": "go.sum", "docs/agents.md": "main.go"} {
+	for from, to := range map[string]string{"go.mod": "go.mod", "go.sum": "go.sum", "docs/go.md": "main.go"} {
 		content, err := os.ReadFile(filepath.Join(root, from))
 		if err != nil {
 			t.Fatal(err)
