@@ -93,8 +93,14 @@ func Concerns(object client.Object) bool {
 	return false
 }
 
-// Reconcile keeps the Secrets and the ConfigMap, while the proxy is installed. It returns when to come back.
+// Reconcile keeps the proxy's keys and the gateway's. It returns when to come back.
 func (k *Reconciler) Reconcile(ctx context.Context, _ types.NamespacedName) (time.Time, error) {
+	again, err := k.keepProxyKeys(ctx)
+	return again, errors.Join(err, k.keepGatewayKey(ctx))
+}
+
+// keepProxyKeys keeps the Secrets and the ConfigMap, while the proxy is installed.
+func (k *Reconciler) keepProxyKeys(ctx context.Context) (time.Time, error) {
 	proxy, err := k.proxyService(ctx)
 	if err != nil || proxy == nil {
 		return time.Time{}, err
@@ -174,6 +180,22 @@ func newSeed() []byte {
 	seed := make([]byte, ed25519.SeedSize)
 	rand.Read(seed)
 	return seed
+}
+
+// keepSeed returns the random key in a Secret. If that Secret does not exist, it creates the given one, with a new key.
+func keepSeed(ctx context.Context, writer client.Writer, live client.Reader, blank *corev1.Secret) ([]byte, error) {
+	secret, err := find[corev1.Secret](ctx, live, client.ObjectKeyFromObject(blank))
+	if err == nil && secret == nil {
+		secret, blank.Data = blank, map[string][]byte{"key": newSeed()}
+		err = writer.Create(ctx, secret)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(secret.Data["key"]) != ed25519.SeedSize {
+		return nil, errors.New("the Secret " + secret.Name + " in Toolcell's namespace holds no key; delete it to have a new one made")
+	}
+	return secret.Data["key"], nil
 }
 
 // publish keeps a ConfigMap of public keys.

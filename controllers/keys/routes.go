@@ -12,8 +12,8 @@ import (
 // RouteKeysName is the Secret that the proxy mounts. It has a route key for each published signing key.
 const RouteKeysName = "toolcell-route-keys"
 
-// OwnSecrets are the Secrets that the manager makes.
-var OwnSecrets = []string{SecretName, BackupName, RouteKeysName, StoreSecretName}
+// OwnSecrets are the Secrets that the manager makes, and the gateway's certificate.
+var OwnSecrets = []string{SecretName, BackupName, RouteKeysName, StoreSecretName, GatewaySecretName, gatewayTLSName}
 
 // +kubebuilder:rbac:namespace=toolcell-system,groups="",resources=secrets,resourceNames=toolcell-route-keys,verbs=update
 

@@ -77,18 +77,11 @@ func (s *Store) Reconcile(ctx context.Context) (time.Time, error) {
 	}
 	s.reconciling.Lock()
 	defer s.reconciling.Unlock()
-	secret, err := find[corev1.Secret](ctx, s.Live, client.ObjectKey{Namespace: s.Namespace, Name: StoreSecretName})
-	if err == nil && secret == nil {
-		secret = &corev1.Secret{ObjectMeta: ownedBy(service, StoreSecretName), Immutable: new(true), Data: map[string][]byte{"key": newSeed()}}
-		err = s.Client.Create(ctx, secret)
-	}
+	seed, err := keepSeed(ctx, s.Client, s.Live, &corev1.Secret{ObjectMeta: ownedBy(service, StoreSecretName), Immutable: new(true)})
 	if err != nil {
 		return time.Time{}, err
 	}
-	if len(secret.Data["key"]) != ed25519.SeedSize {
-		return time.Time{}, errors.New("the Secret " + StoreSecretName + " in Toolcell's namespace holds no key; delete it to have a new one made")
-	}
-	key := ed25519.NewKeyFromSeed(secret.Data["key"])
+	key := ed25519.NewKeyFromSeed(seed)
 	public := key.Public().(ed25519.PublicKey)
 	if err := publish(ctx, s.Client, s.Live, ownedBy(service, permit.KeysConfigMap), func(earlier grant.Keys) grant.Keys {
 		earlier = slices.DeleteFunc(earlier, func(k grant.Key) bool { return k.Public.Equal(public) })
