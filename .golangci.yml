@@ -172,6 +172,12 @@ linters:
             - github.com/toolcell/toolcell/internal/protocol
             - github.com/toolcell/toolcell/internal/store
           deny: [{pkg: github.com/toolcell/toolcell}, {pkg: k8s.io}, {pkg: sigs.k8s.io}]
+        gateway-program:
+          files: ["**/cmd/gateway/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/toolcell/toolcell/internal/front
+          deny: [{pkg: github.com/toolcell/toolcell}, {pkg: sigs.k8s.io/controller-runtime}]
         plugin-program:
           files: ["**/cmd/kubectl-toolcell/*.go", "!$test"]
           list-mode: lax

@@ -183,7 +183,7 @@ generate: $(CODEGEN)/.done $(CLIENTS)/.done ## Regenerate deep-copy code, CRDs, 
 	$(CODEGEN)/bin/controller-gen crd rbac:roleName=toolcell-manager \
 		paths=./api/... paths=./controllers/... paths=./cmd/manager/... \
 		output:crd:artifacts:config=config/crd/bases output:rbac:artifacts:config=config/rbac
-	for part in default monitoring; do \
+	for part in default gateway monitoring; do \
 		{ echo "# Generated from config/$$part by make generate. DO NOT EDIT."; $(CLIENTS)/bin/kustomize build config/$$part; } \
 			> config/chart/generated/$$part.yaml; \
 	done
