@@ -1,2 +1,2 @@
-// Package readme runs the README's snippets on the development cluster, and checks the links of every page.
+// Package readme runs the snippets of the README and of some other pages on the development cluster, and checks the links of every page.
 package readme
