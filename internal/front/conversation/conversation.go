@@ -11,7 +11,7 @@ import (
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
-// Label marks the sessions of a Conversation.
+// Label marks the sessions of a Conversation as "true", and those of Handles as "handle".
 const Label = "toolcell.dev/conversation"
 
 // DefaultLease outlasts a restart of the API server, or a short loss of the network.
@@ -62,6 +62,8 @@ type Outcome struct {
 	// Notice says that state was lost before the call, or that the call's own will not be kept. The result's view tells
 	// what was lost during it.
 	Notice string
+	// Handle names the session for the next call. Only Handles sets it, and only while the session is open.
+	Handle string
 }
 
 // Run makes a call of a Tool, in the Tool's session if it can have one. A call that finds the session ended is sent once
@@ -88,14 +90,22 @@ func (c *Conversation) Run(ctx context.Context, tool *v1alpha1.Tool, call client
 func (c *Conversation) runFresh(ctx context.Context, tool *v1alpha1.Tool, call client.Call, why unavailableError) (Outcome, error) {
 	thread := c.thread(tool)
 	lost := thread.untoldLoss()
-	result, err := c.client.Run(ctx, call)
+	outcome, err := runInFreshPod(ctx, c.client, call, lost, why)
+	if err == nil && !outcome.Result.SafeToRetry() {
+		thread.told(lost)
+	}
+	return outcome, err
+}
+
+// runInFreshPod tells of a loss only if the call ran. The first call that does run is the one that meets what is missing.
+func runInFreshPod(ctx context.Context, c *client.Client, call client.Call, lost *loss, why unavailableError) (Outcome, error) {
+	result, err := c.Run(ctx, call)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if result.SafeToRetry() {
 		return Outcome{Result: result}, nil
 	}
-	thread.told(lost)
 	return Outcome{Result: result, Notice: freshPodNotice(lost, why)}, nil
 }
 
@@ -108,7 +118,7 @@ func neverStarted(ended *client.SessionEndedError) *client.Result {
 
 // Describe says what stays between a Tool's calls, for its description. It is empty for a Function.
 func (c *Conversation) Describe(tool *v1alpha1.Tool) string {
-	return description(tool, c.wantsSession(tool) && !c.thread(tool).isRefused())
+	return description(tool, c.wantsSession(tool) && !c.thread(tool).isRefused(), allCalls)
 }
 
 func (c *Conversation) wantsSession(tool *v1alpha1.Tool) bool {
@@ -131,7 +141,7 @@ func (c *Conversation) Retain(tools []v1alpha1.Tool) {
 	for _, thread := range c.threads {
 		held := thread.held()
 		if held != nil && !slices.ContainsFunc(tools, func(t v1alpha1.Tool) bool { return t.UID == held.toolUID && c.wantsSession(&t) }) {
-			held.drop("the tool was changed")
+			held.drop(toolChanged)
 		}
 	}
 }

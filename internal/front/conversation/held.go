@@ -86,7 +86,7 @@ func (c *Conversation) runIn(ctx context.Context, held *heldSession, call client
 		return Outcome{}, err
 	}
 	if result.Status.SessionEnded {
-		held.drop(string(held.whyEnded(ctx, result.Status.Reason)))
+		held.drop(string(whyEnded(ctx, held.session, result.Status.Reason)))
 	}
 	outcome := Outcome{Result: result}
 	if result.SafeToRetry() {
@@ -105,12 +105,12 @@ func (c *Conversation) runIn(ctx context.Context, held *heldSession, call client
 
 // whyEnded looks up the session's own reason, if a call's says only that it has ended. The call's message is not used,
 // since it tells its reader to open another.
-func (h *heldSession) whyEnded(ctx context.Context, ofCall v1alpha1.Reason) v1alpha1.Reason {
+func whyEnded(ctx context.Context, session *client.Session, ofCall v1alpha1.Reason) v1alpha1.Reason {
 	if ofCall != v1alpha1.ReasonSessionEnded {
 		return ofCall
 	}
-	if session, err := h.session.Get(ctx); err == nil && session.Status.Finished() {
-		return session.Status.Reason
+	if found, err := session.Get(ctx); err == nil && found.Status.Finished() {
+		return found.Status.Reason
 	}
 	return ofCall
 }

@@ -102,15 +102,20 @@ func (c *Conversation) open(ctx context.Context, tool *v1alpha1.Tool) (*client.S
 		options.Lifetime, options.Idle = 0, options.Lifetime
 		session, err = c.client.OpenSession(ctx, options)
 	}
+	return session, asUnavailable(err)
+}
+
+// asUnavailable turns an error of opening a session into an unavailableError, if a fresh Pod could still serve the call.
+func asUnavailable(err error) error {
 	switch reason := reasonOf(err); {
 	case errors.Is(err, client.ErrUseDenied):
-		return nil, err // A fresh Pod would be refused as well.
+		return err // A fresh Pod would be refused as well.
 	case apierrors.IsForbidden(err), errors.Is(err, client.ErrNotInstalled), errors.Is(err, client.ErrInvalidCall), reason == v1alpha1.ReasonPolicyDenied:
-		return nil, errRefused
+		return errRefused
 	case reason == v1alpha1.ReasonQueueTimedOut:
-		return nil, errNoRoom
+		return errNoRoom
 	}
-	return session, err
+	return err
 }
 
 func reasonOf(err error) v1alpha1.Reason {

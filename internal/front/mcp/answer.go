@@ -2,9 +2,6 @@ package mcp
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
-	"net/url"
 	"slices"
 	"unicode/utf8"
 
@@ -17,28 +14,7 @@ import (
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
 
-// reasonNoResult is for a call that left no finished execution to take a reason from.
-const reasonNoResult v1alpha1.Reason = "NoResult"
-
-// reasonForbidden is for a Tool that is still listed after the right to use it was taken away.
-const reasonForbidden v1alpha1.Reason = "Forbidden"
-
-var errNotYours = errors.New(`you may not use this tool, so the call did not run; tell the user that an administrator must grant the verb "use" on it`)
-
 func text(s string) sdk.Content { return &sdk.TextContent{Text: s} }
-
-// refusal is a tool error in the shape of any other. A model never sees an error of the protocol.
-func refusal(reason v1alpha1.Reason, err error) *sdk.CallToolResult {
-	// The API server quotes each value that it refuses, however long.
-	view := client.View{Reason: reason, Message: fmt.Sprintf("%.2000s", err)}
-	// The texts of these hold addresses in the cluster.
-	if errors.Is(err, client.ErrStoreUnreachable) {
-		view.Message = "the call's files could not be uploaded, so it was cancelled; try again later, or keep the script and files within 192 KiB"
-	} else if errors.As(err, new(*url.Error)) {
-		view.Message = "the cluster could not be reached, and the call may or may not have run"
-	}
-	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{text(view.String())}}
-}
 
 // answer is what a model gets for a call, in parts that the cap can shorten.
 type answer struct {

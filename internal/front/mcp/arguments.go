@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
@@ -32,34 +33,59 @@ func interpreterSchema(hasKernel bool) object {
 	}}
 }
 
-// call turns an MCP call's arguments into a call of the Tool.
-func (o offer) call(arguments json.RawMessage) (client.Call, error) {
+var handleProperties = object{
+	conversation.HandleArgument: object{
+		"type": "string", "description": "The handle from an earlier answer of this tool, to go on with its state. Leave it out only to start empty.",
+	},
+	conversation.EndArgument: object{
+		"type": "boolean", "description": "Set it in your last call, to free the sandbox afterwards. That call needs no script.",
+	},
+}
+
+// call turns an MCP call's arguments into a call of the Tool, and what they say of its session.
+func (o offer) call(arguments json.RawMessage) (call client.Call, turn conversation.Turn, _ error) {
 	input, err := o.input.Unwrap(arguments)
 	if err != nil {
-		return client.Call{}, err
+		return call, turn, err
 	}
-	if o.interpreter {
-		return interpreterCall(o.tool, input)
+	if !o.interpreter {
+		return client.Call{Tool: o.tool, Input: input}, turn, nil
 	}
-	return client.Call{Tool: o.tool, Input: input}, nil
+	form, fields := argumentsForm, map[string]field{}
+	if o.takesHandle {
+		form += handleForm
+		fields[conversation.HandleArgument] = field{&turn.Handle, "a string"}
+		fields[conversation.EndArgument] = field{&turn.End, "true or false"}
+	}
+	if call, err = interpreterCall(o.tool, input, form, fields); err != nil {
+		return call, turn, err
+	}
+	// Files alone are something to run, for a Tool whose command is make or pytest.
+	turn.NothingToRun = call.Script == "" && call.Stdin == "" && len(call.Args) == 0 && len(call.Files) == 0
+	if turn.NothingToRun && (!turn.End || turn.Handle == "") {
+		return call, turn, errors.New(`there is nothing to run; send the code as "script"`)
+	}
+	return call, turn, nil
 }
 
 const (
 	argumentsForm = "an object; the arguments are script (string), stdin (string), args ([string]) and files ([{name, text or base64}])"
+	handleForm    = ", and for a tool that keeps state " + conversation.HandleArgument + " (string) and " + conversation.EndArgument + " (boolean)"
 	argsForm      = `a list of strings, such as ["-n", "3"]`
 	fileForm      = `an object with name, and text or base64, such as {"name": "a.txt", "text": "hello"}`
 )
 
-func interpreterCall(tool string, arguments json.RawMessage) (client.Call, error) {
+// interpreterCall decodes the arguments that every Interpreter has, beside those that fields holds already.
+func interpreterCall(tool string, arguments json.RawMessage, form string, fields map[string]field) (client.Call, error) {
 	call := client.Call{Tool: tool, Files: map[string][]byte{}}
 	var args, files []json.RawMessage
-	err := decodeObject("the arguments", argumentsForm, arguments, map[string]field{
+	maps.Copy(fields, map[string]field{
 		"script": {&call.Script, "a string"},
 		"stdin":  {&call.Stdin, "a string"},
 		"args":   {&args, argsForm},
 		"files":  {&files, "a list, with each file " + fileForm},
 	})
-	if err != nil {
+	if err := decodeObject("the arguments", form, arguments, fields); err != nil {
 		return client.Call{}, err
 	}
 	for i, raw := range args {
@@ -75,10 +101,6 @@ func interpreterCall(tool string, arguments json.RawMessage) (client.Call, error
 		if err := addFile(call.Files, fmt.Sprintf("files[%d]", i), raw); err != nil {
 			return client.Call{}, err
 		}
-	}
-	// Files alone are something to run, for a Tool whose command is make or pytest.
-	if call.Script == "" && call.Stdin == "" && len(call.Args) == 0 && len(call.Files) == 0 {
-		return client.Call{}, errors.New(`there is nothing to run; send the code as "script"`)
 	}
 	return call, nil
 }

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -18,6 +19,8 @@ type offer struct {
 	description   string
 	input, output modelapi.Schema
 	interpreter   bool
+	// takesHandle says that the arguments may name a session.
+	takesHandle bool
 }
 
 // newOffer takes the paragraph that says what stays between calls.
@@ -39,6 +42,15 @@ func newOffer(tool *v1alpha1.Tool, state string) offer {
 	o.describe(state)
 	o.describe(o.input.Note)
 	o.describe(o.output.Note)
+	return o
+}
+
+// withHandles is the offer over HTTP. An Interpreter takes a handle even if it shows no such argument, so that a model
+// whose Tool has lost its sessions is told what became of its state.
+func (o offer) withHandles(shown bool) offer {
+	if o.takesHandle = o.interpreter; o.takesHandle && shown {
+		maps.Copy(o.input.Object["properties"].(object), handleProperties)
+	}
 	return o
 }
 

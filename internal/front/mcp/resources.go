@@ -5,27 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
+// finder returns an execution that a link may lead to. Its error for any other is errNotLinked or errExpired.
+type finder func(ctx context.Context, execution string) (*client.Result, error)
+
+var (
+	errNotLinked = errors.New("no answer links to the execution")
+	errExpired   = errors.New("the call's result has expired, and its output with it")
+)
+
 // resources serves what answers link to, one part for each read. There is no way to stderr, which a model sees only scrubbed.
 type resources struct {
-	client *client.Client
+	find finder
 	// defaultLength is that of a read which names none.
 	defaultLength int64
-	// answered maps the names of this server's executions to their UIDs. Those of other callers cannot be read.
-	answered sync.Map
 }
 
-func (r *resources) register(serving context.Context, server *sdk.Server) {
+func (r resources) register(serving context.Context, server *sdk.Server) {
 	parts := fmt.Sprintf(" A read returns length bytes from offset on: %d by default, and %d at most. "+
 		"If more follows, a second text gives the URI of the next part.", r.defaultLength, maxPartBytes)
 	read := func(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
@@ -41,21 +44,18 @@ func (r *resources) register(serving context.Context, server *sdk.Server) {
 	}, read)
 }
 
-func (r *resources) allow(result *client.Result) { r.answered.Store(result.Name, result.UID) }
-
-func (r *resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResult, error) {
+func (r resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResult, error) {
 	wanted, err := parsePart(uri)
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	}
-	uid, isOwn := r.answered.Load(wanted.execution)
-	if !isOwn {
+	result, err := r.find(ctx, wanted.execution)
+	switch {
+	case errors.Is(err, errNotLinked):
 		return nil, sdk.ResourceNotFoundError(uri)
-	}
-	result, err := r.client.Get(ctx, wanted.execution)
-	if apierrors.IsNotFound(err) || (err == nil && result.UID != uid) {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the call's result has expired, and its output with it"}
-	} else if err != nil {
+	case errors.Is(err, errExpired):
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+	case err != nil:
 		return nil, unreadable(err)
 	}
 	length := r.defaultLength
@@ -111,11 +111,6 @@ func mediaType(result *client.Result, wanted part) string {
 	return ""
 }
 
-// unreadable leaves out the errors' own texts that hold addresses in the cluster.
 func unreadable(err error) error {
-	message := fmt.Sprintf("%.2000s", err)
-	if errors.Is(err, client.ErrStoreUnreachable) || errors.As(err, new(*url.Error)) {
-		message = "the cluster could not be reached; read it again later"
-	}
-	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: message}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: withoutAddresses(err, "you may read it again later")}
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,22 +21,6 @@ import (
 	"github.com/toolcell/toolcell/pkg/client"
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
-
-// Options adjust a server.
-type Options struct {
-	// StderrTailBytes is how much of the end of stderr a model sees, scrubbed. Zero shows none.
-	StderrTailBytes int
-	// MaxAnswerBytes caps the text, files and structured content of an answer together. Zero means no cap.
-	MaxAnswerBytes int
-	// TTL and ExpireAtOnce say how long each result is kept, as in a client.Call.
-	TTL          time.Duration
-	ExpireAtOnce bool
-	// FreshPods and Lease are those of the server's conversation.Options.
-	FreshPods bool
-	Lease     time.Duration
-	// Version is reported to the MCP client.
-	Version string
-}
 
 // Serve speaks MCP on stdin and stdout until stdin closes or ctx ends. Neither is an error. It cancels the calls
 // that still run, and closes its sessions, before it returns.
@@ -50,11 +32,14 @@ func Serve(ctx context.Context, c *client.Client, options Options) error {
 	return serve(ctx, c, options, os.Stdin, os.Stdout)
 }
 
+// server serves one client on stdio.
 type server struct {
 	mcp          *sdk.Server
 	conversation *conversation.Conversation
-	resources    *resources
+	client       *client.Client
 	options      Options
+	// answered maps the names of this server's executions to their UIDs.
+	answered sync.Map
 
 	// updating guards the fields below it.
 	updating sync.Mutex
@@ -80,14 +65,9 @@ func (l *listing) shows(tool *v1alpha1.Tool, state string) bool {
 func serve(parent context.Context, c *client.Client, options Options, in io.ReadCloser, out io.Writer) (err error) {
 	ctx, stop := context.WithCancel(parent)
 	defer stop()
-	s := &server{options: options, mcp: sdk.NewServer(
-		&sdk.Implementation{Name: "toolcell", Version: cmp.Or(options.Version, "dev")},
-		// Declared outright, since a namespace may get its first Tool later.
-		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}, Resources: &sdk.ResourceCapabilities{}}},
-	)}
-	s.resources = &resources{client: c, defaultLength: int64(min(cmp.Or(options.MaxAnswerBytes, maxPartBytes), maxPartBytes))}
-	s.resources.register(ctx, s.mcp)
-	s.mcp.AddReceivingMiddleware(acceptOwnNames)
+	s := &server{client: c, options: options}
+	// Declared outright, since a namespace may get its first Tool later.
+	s.mcp = newSDKServer(ctx, options, &sdk.ToolCapabilities{ListChanged: true}, s.findAnswered)
 	s.conversation = conversation.New(c, conversation.Options{
 		FreshPods: options.FreshPods, Lease: options.Lease, TTL: options.TTL, ExpireAtOnce: options.ExpireAtOnce,
 		Changed: func() { s.relist(ctx) },
@@ -119,16 +99,6 @@ func serve(parent context.Context, c *client.Client, options Options, in io.Read
 		return withRemedy(watchErr)
 	}
 	return err
-}
-
-// acceptOwnNames lets a client call a Tool by its own name, when it is listed under another.
-func acceptOwnNames(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		if call, ok := request.(*sdk.CallToolRequest); ok && call.Params != nil {
-			call.Params.Name = modelapi.Name(call.Params.Name)
-		}
-		return next(ctx, method, request)
-	}
 }
 
 func withRemedy(err error) error {
@@ -176,51 +146,27 @@ func (s *server) list(ctx context.Context, tool *v1alpha1.Tool, previous *listin
 	}
 	l := &listing{offer: newOffer(tool, state), state: state}
 	l.tool.Store(tool)
-	if !s.add(ctx, l.offer, l.tool.Load) {
-		s.add(ctx, l.offer.relaxed(), l.tool.Load)
-	}
+	addTool(ctx, s.mcp, l.offer, s.options, l.tool.Load, s.run)
 	return l
 }
 
-// add says whether the SDK took the schemas. It has rules of its own for them, and panics on a breach.
-func (s *server) add(serving context.Context, o offer, latest func() *v1alpha1.Tool) (added bool) {
-	defer func() { added = recover() == nil }()
-	tool := &sdk.Tool{Name: o.name, Description: o.description, InputSchema: o.input.Object}
-	if o.output.Object != nil {
-		tool.OutputSchema = o.output.Object
+func (s *server) run(ctx context.Context, tool *v1alpha1.Tool, call client.Call, _ conversation.Turn) (conversation.Outcome, error) {
+	outcome, err := s.conversation.Run(ctx, tool, call)
+	if err == nil {
+		s.answered.Store(outcome.Result.Name, outcome.Result.UID)
 	}
-	s.mcp.AddTool(tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		ctx, cancel := untilStopped(ctx, serving)
-		defer cancel()
-
-		call, err := o.call(request.Params.Arguments)
-		if err != nil {
-			return refusal(v1alpha1.ReasonInvalidInput, err), nil
-		}
-		call.TTL, call.ExpireAtOnce = s.options.TTL, s.options.ExpireAtOnce
-		outcome, err := s.conversation.Run(ctx, latest(), call)
-		switch {
-		case errors.Is(err, client.ErrInvalidCall):
-			return refusal(v1alpha1.ReasonInvalidInput, err), nil
-		case errors.Is(err, client.ErrUseDenied):
-			return refusal(reasonForbidden, errNotYours), nil
-		case err != nil:
-			return refusal(reasonNoResult, err), nil
-		}
-		s.resources.allow(outcome.Result)
-		answer := o.answer(latest(), outcome, s.options)
-		spellOutLinks(answer, request.Session)
-		return answer, nil
-	})
-	return true
+	return outcome, err
 }
 
-// untilStopped ends a request with the server. The SDK would wait for it without ending its context.
-func untilStopped(request, serving context.Context) (_ context.Context, release func()) {
-	ctx, cancel := context.WithCancel(request)
-	stop := context.AfterFunc(serving, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
+// findAnswered reads only the executions of this server's own calls.
+func (s *server) findAnswered(ctx context.Context, execution string) (*client.Result, error) {
+	uid, isOwn := s.answered.Load(execution)
+	if !isOwn {
+		return nil, errNotLinked
 	}
+	result, err := s.client.Get(ctx, execution)
+	if apierrors.IsNotFound(err) || (err == nil && result.UID != uid) {
+		return nil, errExpired
+	}
+	return result, err
 }

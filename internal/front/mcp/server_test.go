@@ -314,7 +314,7 @@ func FuzzOffer(f *testing.F) {
 			if o.input.Object["type"] != "object" || (o.output.Object != nil && o.output.Object["type"] != "object") {
 				t.Errorf("MCP cannot carry %+v", o)
 			}
-			if call, err := o.call([]byte(arguments)); err == nil && call.Tool != "t" {
+			if call, _, err := o.withHandles(true).call([]byte(arguments)); err == nil && call.Tool != "t" {
 				t.Errorf("the call went to %q", call.Tool)
 			}
 		}
