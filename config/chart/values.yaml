@@ -3,14 +3,15 @@ images:
   runner: toolcell.local/runner:dev
   proxy: toolcell.local/egress-proxy:dev
   store: toolcell.local/store:dev
-  # Names of Secrets in Toolcell's namespace, for the images of the manager, the proxy and the store.
+  gateway: toolcell.local/gateway:dev
+  # Names of Secrets in Toolcell's namespace, for the images of its Deployments.
   # For the runner's, set the manager's flag runner-pull-secrets.
   pullSecrets: []
 
 # The namespaces to serve, which must exist. Empty serves all.
 namespaces: []
 
-# Whether the manager, the proxy and the store run as user and group 65532. With false, the cluster assigns them.
+# Whether Toolcell's Deployments run as user and group 65532. With false, the cluster assigns them.
 # auto is false on OpenShift, and true elsewhere.
 fixedIDs: auto
 
@@ -77,6 +78,30 @@ store:
     caBundle:
       configMap: ""
       key: ca.crt
+
+gateway:
+  # Serves MCP and E2B's API over HTTP, to callers with a ServiceAccount's token. docs/gateway.md explains it.
+  enabled: false
+  replicas: 2
+  # Merged over the requests and limits of config/gateway.
+  resources: {}
+  # Such as {rate: 200}. The volume for uploads grows with max-spool.
+  flags: {}
+  env: []
+  # The web pages that may call it from a browser, such as [https://app.example.com].
+  allowedOrigins: []
+  tls:
+    # A Secret in Toolcell's namespace, with the keys tls.crt and tls.key. Without one, the gateway speaks plain HTTP.
+    secretName: ""
+  ingress:
+    enabled: false
+    # Such as toolcell.example.com. Required.
+    host: ""
+    className: ""
+    # The Secret with that host's certificate. Empty leaves the certificate to the Ingress controller.
+    tlsSecretName: ""
+    # The controller must pass on large bodies and long streams. config/samples/gateway-ingress.yaml has an example.
+    annotations: {}
 
 monitoring:
   # Adds the objects of config/monitoring, which need the Prometheus Operator's CRDs.

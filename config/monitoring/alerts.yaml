@@ -62,3 +62,13 @@ spec:
       annotations:
         summary: The store keeps failing to use its volume or bucket, or has more uploads than it can take.
         description: The log of Deployment toolcell-store has the errors.
+    - alert: ToolcellGatewayFailing
+      # 501 is a call of E2B's that is not served, which is no fault of the gateway's.
+      expr: |
+        sum(increase(toolcell_gateway_requests_total{code!~"[1-4]..|501"}[15m]))
+          / sum(increase(toolcell_gateway_requests_total[15m])) > 0.05
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: Over 5% of the gateway's requests end in a server error.
+        description: It cannot reach the API server, is at a limit, or sandboxes do not start. Read the log of Deployment toolcell-gateway.

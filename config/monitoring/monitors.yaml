@@ -40,3 +40,16 @@ spec:
       app.kubernetes.io/name: toolcell-store
   podMetricsEndpoints:
   - port: metrics
+---
+# And the gateway's.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: toolcell-gateway
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: toolcell-gateway
+  podMetricsEndpoints:
+  - port: metrics

@@ -26,6 +26,10 @@ func (r *release) images(ctx context.Context) (*strings.Replacer, error) {
 			return nil, err
 		}
 		for _, recipe := range recipes {
+			if recipe.Name == "gateway" {
+				// It tells MCP clients its version. A linker flag would have every program linked again.
+				recipe.Config.Env = []string{"TOOLCELL_VERSION=" + r.version}
+			}
 			image, err := recipe.Image()
 			if err != nil {
 				return nil, err

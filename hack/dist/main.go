@@ -1,4 +1,4 @@
-// Command dist writes the files of a release: images, install.yaml, the Helm chart, the kubectl plugin
+// Command dist writes the files of a release: images, install.yaml, gateway.yaml, the Helm chart, the kubectl plugin
 // with its krew manifest, and checksums. Given a registry, it also publishes the images, and the
 // manifests name them by digest. It runs in the module's root, with kustomize and helm on PATH.
 package main
@@ -56,7 +56,10 @@ func (r *release) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.installManifest(ctx, refs); err != nil {
+	if err := r.manifest(ctx, "install.yaml", "config/default", refs); err != nil {
+		return err
+	}
+	if err := r.manifest(ctx, "gateway.yaml", "config/gateway", refs); err != nil {
 		return err
 	}
 	if err := r.chart(ctx, refs); err != nil {

@@ -8,12 +8,13 @@ import (
 	"strings"
 )
 
-func (r *release) installManifest(ctx context.Context, refs *strings.Replacer) error {
-	manifests, err := output(exec.CommandContext(ctx, "kustomize", "build", "config/default"))
+// manifest writes the objects of a folder of config/ to a file of the given name.
+func (r *release) manifest(ctx context.Context, name, folder string, refs *strings.Replacer) error {
+	manifests, err := output(exec.CommandContext(ctx, "kustomize", "build", folder))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(r.add("install.yaml"), []byte(refs.Replace(manifests)), 0o644)
+	return os.WriteFile(r.add(name), []byte(refs.Replace(manifests)), 0o644)
 }
 
 // chart packages a copy of config/chart whose default values name the release's images.

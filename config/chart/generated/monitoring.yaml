@@ -144,6 +144,24 @@ data:
           "gridPos": {"x": 16, "y": 32, "w": 8, "h": 8},
           "fieldConfig": {"defaults": {"unit": "Bps", "min": 0}, "overrides": []},
           "targets": [{"refId": "A", "expr": "sum by (direction) (rate(toolcell_store_moved_bytes_total[$__rate_interval]))", "legendFormat": "{{direction}}"}]
+        },
+        {
+          "id": 16,
+          "type": "timeseries",
+          "title": "Gateway requests by status",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 0, "y": 40, "w": 12, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "reqps", "min": 0}, "overrides": []},
+          "targets": [{"refId": "A", "expr": "sum by (code) (rate(toolcell_gateway_requests_total[$__rate_interval]))", "legendFormat": "{{code}}"}]
+        },
+        {
+          "id": 17,
+          "type": "timeseries",
+          "title": "Open gateway requests",
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "gridPos": {"x": 12, "y": 40, "w": 12, "h": 8},
+          "fieldConfig": {"defaults": {"unit": "short", "min": 0}, "overrides": []},
+          "targets": [{"refId": "A", "expr": "sum by (pod) (toolcell_gateway_requests_in_flight)", "legendFormat": "{{pod}}"}]
         }
       ]
     }
@@ -169,6 +187,21 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: toolcell-egress-proxy
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  labels:
+    app.kubernetes.io/part-of: toolcell
+  name: toolcell-gateway
+  namespace: toolcell-system
+spec:
+  jobLabel: app.kubernetes.io/name
+  podMetricsEndpoints:
+  - port: metrics
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: toolcell-gateway
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
@@ -269,6 +302,17 @@ spec:
           uploads than it can take.
       expr: sum(increase(toolcell_store_requests_total{code="503"}[10m])) > 0
       for: 15m
+      labels:
+        severity: warning
+    - alert: ToolcellGatewayFailing
+      annotations:
+        description: It cannot reach the API server, is at a limit, or sandboxes do
+          not start. Read the log of Deployment toolcell-gateway.
+        summary: Over 5% of the gateway's requests end in a server error.
+      expr: |
+        sum(increase(toolcell_gateway_requests_total{code!~"[1-4]..|501"}[15m]))
+          / sum(increase(toolcell_gateway_requests_total[15m])) > 0.05
+      for: 10m
       labels:
         severity: warning
 ---

@@ -10,7 +10,7 @@ The name is replaced in JSON, where a namespace such as "2024" stays a string.
   {{- toJson $objects | replace "toolcell-system" .root.Release.Namespace -}}
 {{- end -}}
 
-{{/* toolcell.configure applies the values of the manager, the proxy or the store to its Deployment, in place. */}}
+{{/* toolcell.configure applies the values of the manager, the proxy, the store or the gateway to its Deployment, in place. */}}
 {{- define "toolcell.configure" -}}
   {{- $pod := .deployment.spec.template.spec -}}
   {{- $container := first $pod.containers -}}

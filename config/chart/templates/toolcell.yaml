@@ -1,4 +1,4 @@
-{{- /* The objects of install.yaml, with the values applied. The CRDs are among them, so that helm upgrade updates them. */ -}}
+{{- /* The objects of install.yaml and gateway.yaml, with the values applied. The CRDs are among them, so that helm upgrade updates them. */ -}}
 {{- $images := .Values.images }}
 {{- $flags := dict "runner-image" $images.runner }}
 {{- with .Values.namespaces }}
@@ -10,6 +10,7 @@
   {{- end }}
 {{- end }}
 {{- $ownSecrets := list (dig "upstream" "credentialsSecret" "" .Values.proxy) (dig "bucket" "credentialsSecret" "" (.Values.store | default dict)) }}
+{{- $ownSecrets = concat $ownSecrets (list ((.Values.gateway).tls).secretName ((.Values.gateway).ingress).tlsSecretName) }}
 {{- with append $ownSecrets (get (.Values.manager.flags | default dict) "own-secrets") | compact }}
   {{- $_ := set $flags "own-secrets" (join "," .) }}
 {{- end }}
@@ -25,8 +26,12 @@
 {{- if not (kindIs "bool" $fixedIDs) }}
   {{- $fixedIDs = not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
 {{- end }}
+{{- $objects := include "toolcell.objects" (dict "root" . "part" "default") | fromJsonArray }}
+{{- if include "toolcell.gatewayEnabled" . }}
+  {{- $objects = concat $objects (include "toolcell.objects" (dict "root" . "part" "gateway") | fromJsonArray) }}
+{{- end }}
 
-{{- range include "toolcell.objects" (dict "root" . "part" "default") | fromJsonArray }}
+{{- range $objects }}
   {{- $id := printf "%s/%s" .kind .metadata.name }}
   {{- if eq $id "Deployment/toolcell-manager" }}
     {{- include "toolcell.configure" (dict "deployment" . "values" $.Values.manager "image" $images.manager "flags" $flags "pullSecrets" $images.pullSecrets) }}
@@ -36,6 +41,10 @@
     {{- include "toolcell.upstreamLogin" (dict "pod" .spec.template.spec "upstream" ($.Values.proxy.upstream | default dict)) }}
   {{- else if and (eq $id "Deployment/toolcell-store") $storeEnabled }}
     {{- include "toolcell.configureStore" (dict "deployment" . "values" $.Values.store "images" $images) }}
+  {{- else if eq $id "Deployment/toolcell-gateway" }}
+    {{- include "toolcell.configureGateway" (dict "deployment" . "values" $.Values.gateway "images" $images) }}
+  {{- else if and (eq $id "Service/toolcell-gateway") ($.Values.gateway.tls).secretName }}
+    {{- $_ := set (first .spec.ports) "appProtocol" "https" }}
   {{- else if and (eq .kind "CustomResourceDefinition") $.Values.crds.keep }}
     {{- $_ := merge .metadata (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
   {{- end }}
