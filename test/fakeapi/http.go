@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -49,6 +50,7 @@ type Exchange struct {
 
 	request *http.Request
 	empty   Object
+	labels  labels.Selector
 }
 
 // Serve serves a store's Tools, ToolExecutions, ToolSessions and Files on loopback until the test ends.
@@ -103,8 +105,11 @@ func (x *Exchange) read() (err error) {
 		return errors.New("it has no such resource")
 	}
 	x.Key = Key{KeyOf(x.empty).Kind, namespace, name}
-	if query.Has("labelSelector") {
-		return errors.New("it does not select by label")
+	if x.labels, err = labels.Parse(query.Get("labelSelector")); err != nil {
+		return err
+	}
+	if !x.labels.Empty() && query.Has("watch") {
+		return errors.New("it selects by label only in a list")
 	}
 	if query.Has("dryRun") && r.Method != http.MethodPost {
 		return errors.New("it has dry runs only of a create")

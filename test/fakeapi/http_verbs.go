@@ -12,6 +12,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -93,7 +94,7 @@ func (x *Exchange) list() {
 	slices.SortFunc(objects, func(a, b Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 	items := []runtime.Object{}
 	for _, object := range objects {
-		if x.selects(KeyOf(object)) {
+		if x.selects(KeyOf(object)) && x.labels.Matches(labels.Set(object.GetLabels())) {
 			items = append(items, x.withKind(object))
 		}
 	}
