@@ -44,8 +44,8 @@ func (c *Client) callerName(ctx context.Context) (string, error) {
 		return *name, nil
 	}
 
-	review := authenticationv1.SelfSubjectReview{TypeMeta: metav1.TypeMeta{APIVersion: "authentication.k8s.io/v1", Kind: "SelfSubjectReview"}}
-	switch err := c.review(limited, "/apis/authentication.k8s.io/v1/selfsubjectreviews", &review); {
+	name, err := c.Caller(limited)
+	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case failedToDial(err):
@@ -53,8 +53,15 @@ func (c *Client) callerName(ctx context.Context) (string, error) {
 	case transient(err) || limited.Err() != nil || apierrors.IsUnauthorized(err) || errors.As(err, new(*url.Error)):
 		return "", nil // The next call asks again.
 	}
-	c.identity.name.Store(&review.Status.UserInfo.Username)
-	return review.Status.UserInfo.Username, nil
+	c.identity.name.Store(&name)
+	return name, nil
+}
+
+// Caller asks the API server for the name that it knows the client by. If it refuses the credentials, the error is Unauthorized.
+func (c *Client) Caller(ctx context.Context) (string, error) {
+	review := authenticationv1.SelfSubjectReview{TypeMeta: metav1.TypeMeta{APIVersion: "authentication.k8s.io/v1", Kind: "SelfSubjectReview"}}
+	err := c.review(ctx, "/apis/authentication.k8s.io/v1/selfsubjectreviews", &review)
+	return review.Status.UserInfo.Username, err
 }
 
 // review asks the API server a question, and reads the answer into it.

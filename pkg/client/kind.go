@@ -41,7 +41,7 @@ var sessionKind = kind[*v1alpha1.ToolSession]{
 	resource: sessions, noun: "session",
 	empty:     func() *v1alpha1.ToolSession { return &v1alpha1.ToolSession{} },
 	takenUp:   func(s *v1alpha1.ToolSession) bool { return s.Status.Phase != "" },
-	stop:      func(c *Client, ctx context.Context, s *v1alpha1.ToolSession) error { return c.sessionOf(s).Close(ctx) },
+	stop:      func(c *Client, ctx context.Context, s *v1alpha1.ToolSession) error { return c.SessionOf(s).Close(ctx) },
 	unstopped: "could not be closed, and may hold a Pod until it is idle or expires",
 }
 

@@ -69,7 +69,12 @@ func (c *Client) Follow(ctx context.Context, name string, seen func(*Result)) (*
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.follow(ctx, current, seen)
+	return c.FollowFrom(ctx, c.Result(current), seen)
+}
+
+// FollowFrom is Follow from a state that is known, such as the one that Start returned. That saves a request.
+func (c *Client) FollowFrom(ctx context.Context, known *Result, seen func(*Result)) (*Result, error) {
+	result, err := c.follow(ctx, &known.ToolExecution, seen)
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,17 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
@@ -21,10 +25,12 @@ type Session struct {
 	keep   v1alpha1.Keep
 	// lifetime is the one that it had been granted when it was opened, or zero if it had no Pod yet.
 	lifetime time.Duration
+	opened   *v1alpha1.ToolSession
 }
 
-func (c *Client) sessionOf(found *v1alpha1.ToolSession) *Session {
-	s := &Session{client: c, tool: found.Spec.ToolRef.Name, keep: found.Spec.Keep, ref: v1alpha1.SessionReference{Name: found.Name, UID: found.UID}}
+// SessionOf returns a session that has been read already, and makes no request. Calls need only its name, UID and Tool.
+func (c *Client) SessionOf(found *v1alpha1.ToolSession) *Session {
+	s := &Session{client: c, opened: found, tool: found.Spec.ToolRef.Name, keep: found.Spec.Keep, ref: v1alpha1.SessionReference{Name: found.Name, UID: found.UID}}
 	if status := &found.Status; status.StartTime != nil && status.ExpiryTime != nil {
 		s.lifetime = status.ExpiryTime.Sub(status.StartTime.Time)
 	}
@@ -36,6 +42,9 @@ func (s *Session) Name() string { return s.ref.Name }
 
 // Tool names the session's Tool.
 func (s *Session) Tool() string { return s.tool }
+
+// Opened is the ToolSession as it was when this Session was made of it. Get reads it anew.
+func (s *Session) Opened() *v1alpha1.ToolSession { return s.opened }
 
 // Run is Client.Run in the session. The call's Tool may be left out. That the session has ended is a result like any
 // other, with Status.SessionEnded.
@@ -85,6 +94,35 @@ func (s *Session) Get(ctx context.Context) (*v1alpha1.ToolSession, error) {
 	return found, nil
 }
 
+// Await returns the ToolSession once wanted holds for it. If it has ended or ends first, the error is a *SessionEndedError.
+func (s *Session) Await(ctx context.Context, wanted func(*v1alpha1.ToolSession) bool) (*v1alpha1.ToolSession, error) {
+	current, err := s.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settled := func(state *v1alpha1.ToolSession) bool { return sessionEnd(state) != nil || wanted(state) }
+	current, err = sessionKind.follow(ctx, s.client, current, settled, func(*v1alpha1.ToolSession) {})
+	if errors.Is(err, ErrDeleted) {
+		return nil, sessionGone(s.ref.Name)
+	}
+	if err = cmp.Or(explainForSessions(err), sessionEnd(current)); err != nil {
+		return nil, err
+	}
+	return current, nil
+}
+
+// RunningCalls returns the session's executions that are Running.
+func (s *Session) RunningCalls(ctx context.Context) ([]v1alpha1.ToolExecution, error) {
+	var list v1alpha1.ToolExecutionList
+	c, running := s.client, fields.Set{"spec.sessionRef.name": s.ref.Name, "status.phase": string(v1alpha1.PhaseRunning)}
+	err := c.retry(ctx, func() error {
+		return c.rest.Get().Namespace(c.namespace).Resource(executions).Param("fieldSelector", running.AsSelector().String()).Do(ctx).Into(&list)
+	})
+	return slices.DeleteFunc(list.Items, func(e v1alpha1.ToolExecution) bool {
+		return e.Status.Receipt == nil || e.Status.Receipt.SessionUID != string(s.ref.UID)
+	}), err
+}
+
 // SetLifetime extends or shortens the session's life, counted from when it got its Pod. The maxima of the Tool and the
 // policies still hold, and Status.ExpiryTime soon shows what was granted. If the session has ended, the error is a
 // *SessionEndedError.
@@ -108,6 +146,18 @@ func (s *Session) Close(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// Delete ends the session and removes its object, which frees its name. One that is gone already is no error.
+func (s *Session) Delete(ctx context.Context) error {
+	c, onlyThisOne := s.client, &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(s.ref.UID))}
+	err := c.retry(ctx, func() error {
+		return c.rest.Delete().Namespace(c.namespace).Resource(sessions).Name(s.ref.Name).Body(onlyThisOne).Do(ctx).Error()
+	})
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return ignoreGone(err)
 }
 
 // patch sets a field of the spec. It names the UID, which cannot change, so that it fails on a namesake.

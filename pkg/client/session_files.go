@@ -41,7 +41,7 @@ func (s *Session) Download(ctx context.Context, remote, local string) error {
 	}
 	outputs, prefix := []string{"**"}, ""
 	if name != topFolder {
-		outputs, prefix = []string{literalPattern(name), literalPattern(name) + "/**"}, name+"/"
+		outputs, prefix = []string{LiteralPattern(name), LiteralPattern(name) + "/**"}, name+"/"
 	}
 	return s.moveFiles(ctx, Call{WorkingDir: folder, Outputs: outputs}, func(r *Result) error {
 		below := func(found string) (string, bool) { return strings.CutPrefix(found, prefix) }
@@ -107,9 +107,9 @@ func (s *Session) locate(ctx context.Context, remote string) (folder, name strin
 	return scratch[i], path.Clean("./" + strings.TrimPrefix(clean, scratch[i])), nil
 }
 
-// literalPattern is a pattern of Call.Outputs for one name. The manager takes two opening braces at most, even escaped
+// LiteralPattern is a pattern of Call.Outputs for one name. The manager takes two opening braces at most, even escaped
 // ones, so more are each spelt as the class that lacks every other character.
-func literalPattern(name string) string {
+func LiteralPattern(name string) string {
 	brace := `\{`
 	if strings.Count(name, "{") > 2 {
 		brace = "[^\x01-z|-\U0010FFFF]"

@@ -69,7 +69,7 @@ func (c *Client) OpenSession(ctx context.Context, options SessionOptions) (*Sess
 	if err := sessionEnd(opened); err != nil {
 		return nil, err
 	}
-	return c.sessionOf(opened), nil
+	return c.SessionOf(opened), nil
 }
 
 // Session returns a session that is open already, perhaps by another process. Calls to one that is still Pending wait
@@ -82,7 +82,7 @@ func (c *Client) Session(ctx context.Context, name string) (*Session, error) {
 	if err := sessionEnd(found); err != nil {
 		return nil, err
 	}
-	return c.sessionOf(found), nil
+	return c.SessionOf(found), nil
 }
 
 // Sessions returns the namespace's sessions in order of name, with those that have ended and are still kept.
