@@ -90,7 +90,7 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 			Containers: []corev1.Container{{
 				Name:       Container,
 				Image:      shape.Image,
-				Command:    []string{wire.RunnerDir + "/runner"},
+				Command:    []string{wire.Runner},
 				WorkingDir: wire.WorkDir,
 				Stdin:      true,
 				Env: []corev1.EnvVar{{Name: wire.PodUIDVariable, ValueFrom: &corev1.EnvVarSource{

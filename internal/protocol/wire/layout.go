@@ -12,6 +12,8 @@ const (
 	HomeVariable = "TOOLCELL_HOME"
 	// RunnerDir holds the runner.
 	RunnerDir = "/.toolcell"
+	// Runner is the runner's program, which a call can run in one of its roles.
+	Runner = RunnerDir + "/runner"
 
 	// SetupDir holds what the setup container leaves for the tool's container, where it is read-only.
 	SetupDir = "/dev/.toolcell"

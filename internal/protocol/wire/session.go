@@ -3,6 +3,10 @@ package wire
 // MaxSessionCalls is how many calls a runner takes in one session. It remembers each, so that none can run twice.
 const MaxSessionCalls = 100_000
 
+// KernelDirVariable, among the variables of a session that keeps everything, names the folder that its kernel starts in.
+// Unlike a call's WorkingDir, it lets a cell's own change of folder hold for the next.
+const KernelDirVariable = "TOOLCELL_KERNEL_DIR"
+
 // Session makes a job a session: it starts no tool, and while it lasts the runner takes other jobs, which are its calls.
 // The job's timeout is the session's first lifetime, and its variables, limits and network are those of every call.
 type Session struct {

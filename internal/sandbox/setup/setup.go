@@ -87,7 +87,7 @@ func makeLauncher() error {
 		return copySelf(wire.Launcher, 0o111)
 	}
 	_ = os.Remove(wire.Launcher) // If an earlier one stays, the next line says so.
-	return os.Symlink(filepath.Join(wire.RunnerDir, "runner"), wire.Launcher)
+	return os.Symlink(wire.Runner, wire.Launcher)
 }
 
 // OnLinux looks for a file that every Linux has and gVisor lacks, so that a kernel in doubt gets the stricter filter.

@@ -47,6 +47,8 @@ def main(modules_at_start: frozenset[str], script_folder_on_path: bool) -> None:
         if session := order.get("session"):
             os.environb.update(orders.variables(order))
             if session == "inPlace":
+                if folder := os.environ.get("TOOLCELL_KERNEL_DIR"):  # KernelDirVariable in internal/protocol/wire
+                    script.enter(folder)
                 InPlace(Session(channel), notebook, modules_at_start).serve()
             fork_for_each_cell(Session(channel))
             order = channel.receive()
