@@ -15,20 +15,24 @@ import (
 
 const inNamespace = "--namespace=toolcell-system"
 
-// install applies config/default, and waits until it runs.
+// install applies config/default and config/gateway, and waits until they run.
 func install(ctx context.Context, o options, provider string, product []images.Archive) error {
 	kubectl := func(args ...string) *exec.Cmd {
 		common := []string{"--kubeconfig=" + o.kubeconfig(), "--cache-dir=" + filepath.Join(o.dir, "kubectl-cache")}
 		return exec.CommandContext(ctx, "kubectl", append(args, common...)...)
 	}
-	manifests, err := command.Output(kubectl("kustomize", "config/default"))
-	if err != nil {
-		return err
+	var parts []string
+	for _, folder := range []string{"config/default", "config/gateway"} {
+		part, err := command.Output(kubectl("kustomize", folder))
+		if err != nil {
+			return err
+		}
+		parts = append(parts, part)
 	}
 	log.Print("installing Toolcell")
 	// Forced, so that it also undoes what a test or a developer changed by hand.
 	apply := kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=make-up", "--filename=-", "--output=name")
-	apply.Stdin = strings.NewReader(adapt(manifests, provider, o.version, product))
+	apply.Stdin = strings.NewReader(adapt(strings.Join(parts, "\n---\n"), provider, o.version, product))
 	applied, err := command.Output(apply)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 // Product builds the images of Toolcell itself for a GOARCH. Like Programs, it runs in the module's root.
 func Product(ctx context.Context, arch string) ([]Recipe, error) {
 	var packages []string
-	for _, dir := range []string{"./cmd/manager", "./cmd/runner", "./cmd/egress-proxy", "./cmd/store"} {
+	for _, dir := range []string{"./cmd/manager", "./cmd/runner", "./cmd/egress-proxy", "./cmd/store", "./cmd/gateway"} {
 		if sources, _ := filepath.Glob(dir + "/*.go"); len(sources) > 0 {
 			packages = append(packages, dir)
 		}

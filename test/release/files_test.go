@@ -33,9 +33,16 @@ func TestFiles(t *testing.T) {
 		mustHave(t, "the version", unpacked.run(t, "./kubectl-toolcell", "--version"), version)
 	})
 
+	t.Run("install.yaml opens no gateway", func(t *testing.T) {
+		if strings.Contains(dist.read(t, "install.yaml"), "toolcell-gateway") {
+			t.Error("install.yaml names the gateway")
+		}
+	})
+
 	const openShift, upstream, bucket = "security.openshift.io/v1", "proxy.upstream.url=http://up.test:3128,", "store.bucket.name=files,"
+	const gateway, ingress = "gateway.enabled=true,", "gateway.enabled=true,gateway.ingress.enabled=true,gateway.ingress.host=cell.test,"
 	for name, test := range map[string]struct{ set, api, want, without, refusal string }{
-		"the chart leaves no trace of the default namespace": {set: "monitoring.enabled=true", want: "serviceaccount:2024:toolcell-manager", without: "toolcell-system"},
+		"the chart leaves no trace of the default namespace": {set: gateway + "monitoring.enabled=true", want: "serviceaccount:2024:toolcell-manager", without: "toolcell-system"},
 		"monitoring is off by default":                       {set: "manager.replicas=3", want: "replicas: 3", without: "ServiceMonitor"},
 		"monitoring takes labels":                            {set: "monitoring.enabled=true,monitoring.labels.release=prom", want: "release: prom"},
 		"the proxy can be left out":                          {set: "proxy.enabled=false", without: "toolcell-egress-proxy"},
@@ -71,6 +78,20 @@ func TestFiles(t *testing.T) {
 		"a bucket needs a name":                              {set: "store.bucket.endpoint=https://s3.test", refusal: "needs a name"},
 		"a bucket is not set by flags":                       {set: "store.flags.bucket=files", refusal: "set store.bucket.name in place of"},
 		"the capacity is not set apart from the volume":      {set: "store.flags.capacity=1Ti", refusal: "set store.capacity in place of"},
+		"the gateway is off by default":                      {set: "monitoring.enabled=true", without: "name: toolcell-gateway\n"},
+		"values from before the gateway leave it out":        {set: "gateway=null,images.gateway=null,monitoring.enabled=true", without: "name: toolcell-gateway\n"},
+		"the gateway needs its image":                        {set: gateway + "images.gateway=null", refusal: "--reset-then-reuse-values"},
+		"the gateway is monitored, and not published":        {set: gateway + "monitoring.enabled=true", want: "name: toolcell-gateway\n  podMetricsEndpoints", without: "kind: Ingress"},
+		"OpenShift assigns the gateway's user":               {set: gateway + "gateway.replicas=3", api: openShift, want: "replicas: 3", without: "65532"},
+		"the gateway needs the certificate that is named":    {set: gateway + "gateway.tls.secretName=cert", want: "secretName: cert\n", without: "optional: true"},
+		"no route may use the gateway's certificates":        {set: ingress + "gateway.tls.secretName=cert,gateway.ingress.tlsSecretName=outer", want: "--own-secrets=cert,outer\n"},
+		"the gateway takes origins":                          {set: gateway + "gateway.allowedOrigins={https://a.test,https://b.test}", want: "- --allow-origin=https://a.test\n        - --allow-origin=https://b.test"},
+		"the gateway's volume grows with its uploads":        {set: gateway + "gateway.flags.max-spool=8589934592", want: "sizeLimit: 9216Mi"},
+		"the gateway's TLS is not set by flags":              {set: gateway + "gateway.flags.tls-cert=/a", refusal: "set gateway.tls.secretName in place of"},
+		"the gateway's replicas keep their shared key":       {set: gateway + "gateway.flags.key-file=", refusal: "cannot be set"},
+		"an Ingress always has TLS":                          {set: ingress + "gateway.ingress.className=nginx", want: "ingressClassName: \"nginx\"\n  tls:\n  - hosts: [\"cell.test\"]"},
+		"an Ingress needs a host":                            {set: gateway + "gateway.ingress.enabled=true", refusal: "needs a host"},
+		"an Ingress needs the gateway":                       {set: "gateway.ingress.enabled=true", refusal: "needs gateway.enabled"},
 		"a misspelt value is refused":                        {set: "manager.replica=3", refusal: "replica"},
 		"namespaces cannot be set apart from their rights":   {set: "manager.flags.namespaces=a", refusal: "set namespaces in place of"},
 		"the canary cannot leave its NetworkPolicy":          {set: "proxy.flags.canary-port=4000", refusal: "names that port"},

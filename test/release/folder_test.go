@@ -17,7 +17,7 @@ const (
 	checkout = folder(".")
 )
 
-var programs = []string{"manager", "runner", "egress-proxy", "store"}
+var programs = []string{"manager", "runner", "egress-proxy", "store", "gateway"}
 
 // TestMain moves to the checkout's root, where make and hack/images run.
 func TestMain(m *testing.M) {

@@ -24,7 +24,7 @@ func TestPushPinsDigestsThatTheRegistryServes(t *testing.T) {
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	registry := startRegistry(t) + "/team"
 	dist := makeRelease(t, "push", "REGISTRY="+registry)
-	manifests, rendered := dist.read(t, "install.yaml"), dist.run(t, "helm", "template", "toolcell", chart)
+	manifests, rendered := dist.read(t, "install.yaml")+dist.read(t, "gateway.yaml"), dist.run(t, "helm", "template", "toolcell", chart, "--set=gateway.enabled=true")
 	for _, program := range programs {
 		tag, err := name.NewTag(registry + "/" + program + ":" + version)
 		if err != nil {
@@ -35,7 +35,7 @@ func TestPushPinsDigestsThatTheRegistryServes(t *testing.T) {
 			t.Fatalf("%s is not an index: %v, %v", tag, index, err)
 		}
 		pinned := tag.Context().Digest(index.Digest.String())
-		mustHave(t, "install.yaml", manifests, pinned.String())
+		mustHave(t, "the manifests", manifests, pinned.String())
 		mustHave(t, "the chart", rendered, pinned.String())
 
 		image, err := remote.Image(pinned, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
