@@ -74,7 +74,8 @@ func (a *app) rootCommand() *cobra.Command {
 	})
 	a.kube.CacheDir = nil // Nothing is cached.
 	a.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(a.runCommand(), a.logsCommand(), a.cancelCommand(), a.describeCommand(), a.sessionCommand(), a.toolsCommand(), a.mcpCommand(), a.verifyCommand())
+	root.AddCommand(a.runCommand(), a.logsCommand(), a.cancelCommand(), a.describeCommand(), a.sessionCommand(), a.toolsCommand(), a.mcpCommand(),
+		a.serveCommand(), a.keyCommand(), a.verifyCommand())
 	return root
 }
 

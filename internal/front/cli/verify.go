@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 	"github.com/toolcell/toolcell/internal/front/verify"
@@ -21,6 +23,7 @@ const exitUnverified = exitCode(1)
 
 type verifyOptions struct {
 	image, junit, systemNamespace string
+	gateway, gatewayCA            string
 	startTimeout                  time.Duration
 	sessions, files               bool
 }
@@ -40,7 +43,11 @@ func (a *app) verifyCommand() *cobra.Command {
 			if o.startTimeout <= 0 {
 				return errors.New("--start-timeout must be above zero")
 			}
-			err := a.verify(cmd.Context(), args, o)
+			gateway, err := gatewayToVerify(cmd, o)
+			if err != nil {
+				return err
+			}
+			err = a.verify(cmd.Context(), args, gateway, o)
 			if err == nil || cmd.Context().Err() != nil {
 				return err
 			}
@@ -54,10 +61,26 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.sessions, "sessions", true, "also check the sessions of a Tool that has them")
 	cmd.Flags().BoolVar(&o.files, "files", true, "also check the store of large files, if one is installed")
 	cmd.Flags().StringVar(&o.systemNamespace, "system-namespace", "toolcell-system", "where to look up the runner's image, if there is no other to check")
+	cmd.Flags().StringVar(&o.gateway, "gateway", "", "also check that the gateway at this `URL` refuses callers without a valid token")
+	cmd.Flags().StringVar(&o.gatewayCA, "gateway-ca", "", "PEM `file` of the gateway's CA, if the system does not trust it")
 	return cmd
 }
 
-func (a *app) verify(ctx context.Context, names []string, o verifyOptions) error {
+// gatewayToVerify is nil without --gateway.
+func gatewayToVerify(cmd *cobra.Command, o verifyOptions) (_ *verify.Gateway, err error) {
+	if !cmd.Flags().Changed("gateway") && o.gatewayCA == "" {
+		return nil, nil
+	}
+	var roots *x509.CertPool
+	if o.gatewayCA != "" {
+		if roots, err = cert.NewPool(o.gatewayCA); err != nil {
+			return nil, fmt.Errorf("reading --gateway-ca: %w", err)
+		}
+	}
+	return verify.NewGateway(o.gateway, roots)
+}
+
+func (a *app) verify(ctx context.Context, names []string, gateway *verify.Gateway, o verifyOptions) error {
 	verifier, err := a.verifier(o)
 	if err != nil {
 		return err
@@ -74,6 +97,11 @@ func (a *app) verify(ctx context.Context, names []string, o verifyOptions) error
 			return errors.Join(context.Cause(ctx), problems, err)
 		}
 		suites, problems = append(suites, suite), errors.Join(problems, err)
+	}
+	if gateway != nil {
+		suites = append(suites, gateway.Verify(ctx, verifier.Client.Namespace()))
+	}
+	for _, suite := range suites {
 		if !suite.Passed() {
 			problems = errors.Join(problems, fmt.Errorf("%s is not verified", suite.Name))
 		}

@@ -33,7 +33,7 @@ type Check struct {
 	Took      time.Duration
 }
 
-// Suite is the checks of one Tool.
+// Suite is the checks of one Tool, or of a gateway.
 type Suite struct {
 	Name   string
 	Checks []Check
