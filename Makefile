@@ -207,7 +207,7 @@ lint: linters ## Check the Go and Python code, and the workflows
 	$(COMPILE) go vet ./...
 	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
-	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python examples/data-analysis examples/coding-agent examples/authenticated-api
+	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python examples/data-analysis examples/coding-agent examples/eval examples/authenticated-api
 	$(LINTERS)/bin/actionlint
 
 .PHONY: check-api
