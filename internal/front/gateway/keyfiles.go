@@ -24,9 +24,9 @@ type KeyFiles struct {
 
 // Define adds the flags, with the present values as their defaults.
 func (f *KeyFiles) Define(flags *flag.FlagSet) {
-	flags.StringVar(&f.Key, "key-file", f.Key, fmt.Sprintf("`file` of %d random bytes, which encrypt sandboxes' access tokens; without one, those last as long as this process", KeySize))
-	flags.StringVar(&f.TLSCert, "tls-cert", f.TLSCert, "PEM `file` of the certificate and its chain; without one, plain HTTP is served")
-	flags.StringVar(&f.TLSKey, "tls-key", f.TLSKey, "PEM `file` of the certificate's private key")
+	flags.StringVar(&f.Key, "key-file", f.Key, fmt.Sprintf("A `file` of %d random bytes, which encrypt sandboxes' access tokens; without one, those last as long as this process", KeySize))
+	flags.StringVar(&f.TLSCert, "tls-cert", f.TLSCert, "The PEM `file` of the certificate and its chain; without one, plain HTTP is served")
+	flags.StringVar(&f.TLSKey, "tls-key", f.TLSKey, "The PEM `file` of the certificate's private key")
 }
 
 // Load sets the Key and the TLS of a Config that has a Log. It fails if a file cannot be used now.
