@@ -36,7 +36,7 @@ export TOOLCELL_RELEASED := $(RELEASED)
 
 # Set on every use, so that no target can reach the cluster in the caller's own kubeconfig.
 ON_CLUSTER := KUBECONFIG="$(CURDIR)/.cluster/kubeconfig" KUBECACHEDIR="$(CURDIR)/.cluster/kubectl-cache" PATH="$(CURDIR)/bin:$$PATH" \
-	TOOLCELL_CLUSTER_DIR="$(CURDIR)/.cluster"
+	TOOLCELL_CLUSTER_DIR="$(CURDIR)/.cluster" TOOLCELL_SDKS="$(SDKS)"
 CLUSTER := PATH="$(CURDIR)/bin:$(KIND)/bin:$$PATH" bin/cluster -provider='$(PROVIDER)'
 START = $(CLUSTER) -install=$(INSTALL) -kubernetes-version=$(KUBERNETES_VERSION) -image-cache=$(CACHE)/images
 CONDA_IMAGES = -python-image=$(PYTHON_IMAGE) $(if $(LARGE_IMAGES),-postgres-image=$(POSTGRES_IMAGE) -seaweedfs-image=$(SEAWEEDFS) -toolbox-image=$(TOOLBOX_IMAGE))
@@ -132,7 +132,7 @@ test-race: ## Run the tests of the manager's packages under the race detector
 	CGO_ENABLED=1 go test $(RACE_FLAGS) -short -timeout=40m $(TESTFLAGS) $(RACE_PACKAGES)
 
 .PHONY: test-e2e
-test-e2e: vm-down up $(PYTHON)/.done ## Run the end-to-end tests on the development cluster
+test-e2e: vm-down up $(PYTHON)/.done $(SDKS)/.done ## Run the end-to-end tests on the development cluster
 	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=25m -parallel=6 $(TESTFLAGS) ./test/e2e/...
 	PATH="$(PYTHON)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 $(TESTFLAGS) ./test/readme
 
@@ -145,7 +145,7 @@ test-faults: vm-down up ## Run executions while parts of the development cluster
 	$(ON_CLUSTER) go test -count=1 -timeout=30m ./test/faults $(TESTFLAGS)
 
 .PHONY: test-release
-test-release: vm-down up ## Install, upgrade, uninstall and push a release on the development cluster
+test-release: vm-down up $(SDKS)/.done ## Install, upgrade, uninstall and push a release on the development cluster
 	PATH="$(CLIENTS)/bin:$(KIND)/bin:$$PATH"; $(ON_CLUSTER) go test -count=1 -timeout=15m ./test/release $(TESTFLAGS)
 
 .PHONY: test-nodes
@@ -158,7 +158,7 @@ test-nodes: vm-up ## Run the tests that need a second node, cgroup v2 or gVisor
 	@$(CLUSTER) vm down
 
 .PHONY: bench
-bench: vm-down up ## Measure the latency and throughput of calls, beside a bare Pod, with a kernel and in sessions
+bench: vm-down up $(SDKS)/.done ## Measure the latency and throughput of calls: beside a bare Pod, with a kernel, in sessions and through the gateway
 	$(ON_CLUSTER) go test -run='^$$' -bench=Calls -benchtime=1x -timeout=45m ./test/bench $(TESTFLAGS)
 
 .PHONY: bench-scale
@@ -201,13 +201,17 @@ push: bin/dist $(CLIENTS)/.done ## Publish the images to REGISTRY, and write dis
 	@$(RELEASE) -registry='$(REGISTRY)'
 
 .PHONY: linters lint
-linters: $(LINTERS)/.done $(PYTHON)/.done
-lint: linters ## Check the Go and Python code, and the workflows
+linters: $(LINTERS)/.done $(PYTHON)/.done $(SDKS)/.done
+lint: linters ## Check the Go, Python and TypeScript code, and the workflows
 	@# By default, these two would spend much of their time collecting garbage.
 	$(COMPILE) go vet ./...
 	GOGC=400 GOMEMLIMIT=4GiB $(LINTERS)/bin/golangci-lint run ./...
 	$(LINTERS)/bin/ruff check .
 	$(PYTHON)/bin/mypy --strict --config-file clients/python/pyproject.toml clients/python/src internal/sandbox/kernel/python examples/data-analysis examples/coding-agent examples/eval examples/authenticated-api
+	$(SDKS)/node $(SDKS)/node_modules/.bin/biome lint --error-on-warnings examples/typescript test/sdk
+	@# The checker finds the packages only beside the source.
+	cp examples/typescript/analyse.ts $(SDKS) && cd $(SDKS) && \
+		./node node_modules/.bin/tsc --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node analyse.ts
 	$(LINTERS)/bin/actionlint
 
 .PHONY: check-api

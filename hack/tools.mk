@@ -48,6 +48,14 @@ TOOLBOX_PACKAGES := bash coreutils tar git curl=8 openssh make gcc=14 binutils n
 	python=3.13 pip setuptools pytest numpy=2 pandas matplotlib-base=3 psutil pyzmq aiohttp requests httpx sysroot_linux-64=2.34
 $(eval $(call conda-tools,TOOLBOX_IMAGE,toolbox-image,$(TOOLBOX_PACKAGES),--relocate-prefix /usr/local))
 
+# The SDKs that the tests run, and TypeScript's checkers, from npm. E2B's need Node 22.
+$(eval $(call conda-tools,NODEJS,nodejs,nodejs=22.22))
+SDKS := $(CACHE)/sdks-$(firstword $(shell { cat test/sdk/package-lock.json; echo '$(notdir $(NODEJS))'; } | cksum))
+$(SDKS)/.done: | $(NODEJS)/.done
+	@echo 'Fetching the SDKs from npm'
+	@rm -rf $(@D) && mkdir -p $(@D) && cp test/sdk/package*.json $(@D) && ln -s $(NODEJS)/bin/node $(@D)/node
+	@cd $(@D) && PATH="$(NODEJS)/bin:$$PATH" npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null && touch $@
+
 $(eval $(call go-tools,CODEGEN,codegen))
 $(eval $(call go-tools,APIDIFF,apidiff))
 $(eval $(call go-tools,KIND,kind))
