@@ -3,7 +3,6 @@ package e2e
 import (
 	"errors"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,32 +12,18 @@ import (
 	"github.com/toolcell/toolcell/test/harness"
 )
 
-// installMCPClient returns a folder with the test's client and the official TypeScript SDK.
-func installMCPClient(t *testing.T) string {
-	t.Helper()
-	for _, program := range []string{"node", "npm"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Fatalf("%v; install Node.js 18 or later and npm (on Debian: apt-get install nodejs npm)", err)
-		}
-	}
-	folder := t.TempDir()
-	if err := os.CopyFS(folder, os.DirFS("testdata/mcp")); err != nil {
-		t.Fatal(err)
-	}
-	install := exec.CommandContext(t.Context(), "npm", "install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--prefer-offline")
-	install.Dir = folder
-	if output, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("npm install: %v\n%s", err, output)
-	}
-	return folder
-}
-
-// startMCPClient runs a scenario of client.js with only the agent role.
+// startMCPClient runs a scenario of mcp-stdio.ts with only the agent role.
 func startMCPClient(t *testing.T, ns *harness.Namespace, folder, scenario string) (stdin io.Writer, finish func()) {
 	t.Helper()
-	node := exec.CommandContext(t.Context(), "node", filepath.Join(folder, "client.js"), "../../bin/kubectl-toolcell", scenario)
-	node.Env = append(os.Environ(), "KUBECONFIG="+ns.Agent(t).Kubeconfig)
-	node.Stdout, node.Stderr = t.Output(), t.Output()
+	plugin, err := filepath.Abs("../../bin/kubectl-toolcell")
+	must(t, err)
+	return startNode(t, harness.Node(t, folder, []string{"KUBECONFIG=" + ns.Agent(t).Kubeconfig}, "mcp-stdio.ts", plugin, scenario))
+}
+
+// startNode starts an MCP client. finish closes its stdin, and fails the test unless it exits with 0.
+func startNode(t *testing.T, node *exec.Cmd) (stdin io.Writer, finish func()) {
+	t.Helper()
+	node.Stdout = t.Output()
 	pipe, err := node.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -58,7 +43,7 @@ func startMCPClient(t *testing.T, ns *harness.Namespace, folder, scenario string
 
 func TestMCP(t *testing.T) {
 	t.Parallel()
-	folder := installMCPClient(t)
+	folder := harness.SDKFolder(t, "test/sdk")
 	t.Run("the official client lists the Tools, queries the database and gets a PNG", func(t *testing.T) {
 		t.Parallel()
 		ns := harness.NewNamespace(t, restricted)

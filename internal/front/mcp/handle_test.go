@@ -190,7 +190,7 @@ func TestAKernelThatAnUnansweredCellCostIsToldOnce(t *testing.T) {
 		session := r.connect()
 		handle := session.open()
 		ctx, disconnect := context.WithCancel(t.Context())
-		go r.send(ctx, callMessage(1, "t", object{"script": "loop", "session": handle}))
+		go r.send(ctx, callMessage(1, object{"script": "loop", "session": handle}))
 		cell := r.awaitExecution(1)
 		// A parallel call neither waits for the cell, nor takes its mark away.
 		session.call("t", in(handle))

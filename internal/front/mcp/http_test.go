@@ -90,7 +90,7 @@ func TestALinkIsReadOnAnyReplicaInItsOwnNamespace(t *testing.T) {
 func TestADisconnectEndsTheCallAndTheSessionThatItOpened(t *testing.T) {
 	r := startReplicas(t, &fakesessions.Manager{Run: runningOn("s")}, Options{}, notebook())
 	ctx, disconnect := context.WithCancel(t.Context())
-	go r.send(ctx, callMessage(1, "t", anyScript))
+	go r.send(ctx, callMessage(1, anyScript))
 	r.awaitExecution(0)
 	disconnect()
 	r.awaitCancel(0)
@@ -130,7 +130,7 @@ func TestANotificationCancelsOnlyItsOwnRequest(t *testing.T) {
 		connection string
 		id         any
 	}{{own, 1}, {own, "1"}, {own, 2}, {other, 1}} {
-		go r.send(t.Context(), callMessage(request.id, "t", anyScript), connectionHeader, request.connection)
+		go r.send(t.Context(), callMessage(request.id, anyScript), connectionHeader, request.connection)
 		r.awaitExecution(i)
 	}
 	if status, body, _ := r.send(t.Context(), cancelMessage, connectionHeader, own); status != http.StatusAccepted {
@@ -148,7 +148,7 @@ func TestANotificationCancelsACallThatWaitsForItsSession(t *testing.T) {
 	r.connect().open()
 	connection, answered := r.newConnection(), make(chan string, 1)
 	go func() {
-		_, body, _ := r.send(t.Context(), callMessage(1, "t", anyScript), connectionHeader, connection)
+		_, body, _ := r.send(t.Context(), callMessage(1, anyScript), connectionHeader, connection)
 		answered <- body
 	}()
 	r.Await(t, "a second session", func() bool { return len(r.Open()) == 2 })
@@ -179,7 +179,7 @@ func TestTheAPIServersRefusalsAreClearAndNameNoAddress(t *testing.T) {
 		// Once a call has begun, its refusal is a tool error.
 		for kind, wantStatus := range map[string]int{"Tool": c.status, "ToolExecution": http.StatusOK} {
 			refusedKind.Store(kind)
-			status, body, _ := r.send(t.Context(), callMessage(1, "t", anyScript))
+			status, body, _ := r.send(t.Context(), callMessage(1, anyScript))
 			if status != wantStatus || !strings.Contains(body, want) || strings.Contains(body, "127.0.0.1") {
 				t.Errorf("refusing a %s: got %d %s, want %d and %q", kind, status, body, wantStatus, want)
 			}
@@ -192,7 +192,7 @@ func TestAnAPIServerThatIsDownIsNotNamed(t *testing.T) {
 	down := httptest.NewServer(nil)
 	down.Close()
 	r.URL = down.URL
-	status, body, _ := r.send(t.Context(), callMessage(1, "t", anyScript))
+	status, body, _ := r.send(t.Context(), callMessage(1, anyScript))
 	if status != http.StatusServiceUnavailable || body != "the cluster could not be reached, and nothing was run\n" {
 		t.Errorf("got %d %s", status, body)
 	}
@@ -216,12 +216,12 @@ func TestWhatARequestMayHold(t *testing.T) {
 	batch := func(n int) string {
 		var messages []string
 		for id := range n {
-			messages = append(messages, callMessage(id, "t", anyScript))
+			messages = append(messages, callMessage(id, anyScript))
 		}
 		return "[" + strings.Join(messages, ",") + "]"
 	}
 	withFile := func(size int) string {
-		return callMessage(1, "t", object{"files": []object{{"name": "f", "text": strings.Repeat("x", size)}}})
+		return callMessage(1, object{"files": []object{{"name": "f", "text": strings.Repeat("x", size)}}})
 	}
 	for _, c := range []struct {
 		name, message string

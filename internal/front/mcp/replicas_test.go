@@ -129,8 +129,9 @@ func (r replicas) send(ctx context.Context, message string, headers ...string) (
 	return response.StatusCode, string(all), response.Header
 }
 
-func callMessage(id any, tool string, arguments object) string {
-	return encode(object{"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": object{"name": tool, "arguments": arguments}})
+// callMessage calls the Tool t.
+func callMessage(id any, arguments object) string {
+	return encode(object{"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": object{"name": "t", "arguments": arguments}})
 }
 
 // notebook is the Tool t, with sessions and a kernel.
