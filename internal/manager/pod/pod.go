@@ -109,7 +109,7 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 		mount(pod, scratch, inMemory(shape.Limits.ScratchBytes))
 	}
 	for i, path := range shape.ScratchPaths {
-		mount(pod, corev1.VolumeMount{Name: fmt.Sprint("scratch-", i), MountPath: path}, inMemory(shape.Limits.ScratchBytes))
+		mount(pod, corev1.VolumeMount{Name: scratchVolume(i), MountPath: path, SubPath: wire.OwnedWork}, inMemory(shape.Limits.ScratchBytes))
 	}
 	applyTool(pod, settings.DeepCopy(), shape.Secrets)
 	s.addSetup(pod, shape)
@@ -125,6 +125,8 @@ func (s Settings) pod(namespace, name string, shape plan.Shape, lifetime time.Du
 	}
 	return pod
 }
+
+func scratchVolume(index int) string { return fmt.Sprint("scratch-", index) }
 
 func deadline(lifetime time.Duration) *int64 { return new(int64((lifetime + deadlineSlack).Seconds())) }
 

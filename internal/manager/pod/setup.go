@@ -25,6 +25,9 @@ func (s Settings) addSetup(pod *corev1.Pod, shape plan.Shape) {
 		TerminationMessagePath:   corev1.TerminationMessagePathDefault,
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
+	for i := range shape.ScratchPaths {
+		setup.VolumeMounts = append(setup.VolumeMounts, corev1.VolumeMount{Name: scratchVolume(i), MountPath: path.Join(wire.ScratchVolumes, scratchVolume(i))})
+	}
 
 	mount(pod, corev1.VolumeMount{Name: runnerVolume, MountPath: wire.RunnerDir, ReadOnly: true},
 		corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: s.RunnerImage, PullPolicy: corev1.PullIfNotPresent}})

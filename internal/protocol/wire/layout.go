@@ -6,6 +6,8 @@ const (
 	WorkDir = "/work"
 	// OwnedWork is the folder of that volume that the tool's container mounts. Root owns a volume's top folder.
 	OwnedWork = "owned"
+	// ScratchVolumes is where the setup container has the volumes of a Tool's scratchPaths, to make OwnedWork in each.
+	ScratchVolumes = "/scratch"
 	// HomeDir is the tool's home. It shares the size of /tmp.
 	HomeDir = "/tmp/home"
 	// HomeVariable tells the runner where to make the home. HOME itself is left to the image.

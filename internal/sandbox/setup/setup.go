@@ -38,17 +38,29 @@ func Main(args []string) error {
 // Prepare fills the volumes that are mounted below root. It can be repeated, since the kubelet runs an init container
 // again when it recreates the Pod's sandbox.
 func Prepare(root string) error {
-	dir, work := filepath.Join(root, wire.SetupDir), filepath.Join(root, wire.WorkDir, wire.OwnedWork)
+	dir := filepath.Join(root, wire.SetupDir)
+	scratch, _ := filepath.Glob(filepath.Join(root, wire.ScratchVolumes, "*")) // It fails only for a bad pattern.
+	for _, volume := range append(scratch, filepath.Join(root, wire.WorkDir)) {
+		if err := makeOwnedFolder(volume); err != nil {
+			return err
+		}
+	}
 	write := func(name, text string) error { return os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644) }
 	return errors.Join(
-		os.MkdirAll(work, 0o755),
-		os.Chmod(work, 0o755), // It would inherit the setgid bit that fsGroup puts on a volume.
-		os.Chown(work, -1, os.Getgid()),
 		write(wire.PasswdFile, fmt.Sprintf("toolcell:x:%d:%d:toolcell:%s:/bin/sh\n", os.Getuid(), os.Getgid(), wire.HomeDir)+
 			"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"),
 		write(wire.GroupFile, fmt.Sprintf("toolcell:x:%d:\n", os.Getgid())+"root:x:0:\ntty:x:5:\nnogroup:x:65534:\nnobody:x:65534:\n"+volumeGroups()),
 		write(wire.AddressOrderFile, addressOrder(os.Getenv("KUBERNETES_SERVICE_HOST"))),
 		lockAway(filepath.Join(root, wire.TerminationLog)),
+	)
+}
+
+func makeOwnedFolder(volume string) error {
+	owned := filepath.Join(volume, wire.OwnedWork)
+	return errors.Join(
+		os.MkdirAll(owned, 0o755),
+		os.Chmod(owned, 0o755), // It would inherit the setgid bit that fsGroup puts on a volume.
+		os.Chown(owned, -1, os.Getgid()),
 	)
 }
 
