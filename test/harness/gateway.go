@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -56,7 +57,8 @@ func GatewayURL(t testing.TB) string {
 	}
 	var turn atomic.Int64
 	transport := &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 16}
-	ingress := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, Rewrite: func(r *httputil.ProxyRequest) {
+	quiet := log.New(io.Discard, "", 0) // A client that hangs up is no error.
+	ingress := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, FlushInterval: -1, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", addresses[turn.Add(1)%gatewayReplicas]
 	}})
 	t.Cleanup(func() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"connectrpc.com/connect"
 
@@ -20,6 +21,8 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	refused := refusal.Note(r.Context(), err)
 	switch {
+	case isForContexts(r) || r.URL.Path == "/execute":
+		http.Error(w, refused.Message, refused.Status) // Here the SDKs show the body as it is.
 	case !isRPC(r):
 		refused.Write(w, refused)
 	case refused.Status == http.StatusUnauthorized || refused.Status == http.StatusForbidden:
@@ -81,6 +84,10 @@ func failureOf(r *client.Result) error {
 	status := &r.Status
 	if status.SessionEnded {
 		return &client.SessionEndedError{Name: r.Spec.SessionRef.Name, Reason: status.Reason, Message: status.Message}
+	}
+	// No reason of its own tells files that did not fit from files that are wrong.
+	if status.Reason == v1alpha1.ReasonInvalidInput && strings.Contains(status.Message, "no space left on device") {
+		return refusal.New(http.StatusInsufficientStorage, "there is no space left for the upload%s", adviceWhenFull)
 	}
 	return refusal.New(statusOfReason(status.Reason), "%s: %s", status.Reason, status.Message)
 }

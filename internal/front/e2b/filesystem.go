@@ -77,6 +77,8 @@ var problemStatuses = map[fileop.Problem]int{
 	fileop.ReadOnly: http.StatusForbidden, fileop.Full: http.StatusInsufficientStorage,
 }
 
+const adviceWhenFull = "; remove files, or raise the Tool's limits.scratch, or for /work its limits.disk"
+
 func (l layout) explainProblem(answer fileop.Answer) error {
 	var advice string
 	switch answer.Problem {
@@ -85,7 +87,7 @@ func (l layout) explainProblem(answer fileop.Answer) error {
 	case fileop.ReadOnly:
 		advice = "; this sandbox can write in " + strings.Join(l.writable(), ", ") + ", and a Tool's sandbox.scratchPaths adds folders"
 	case fileop.Full:
-		advice = "; remove files, or raise the Tool's limits.scratch or limits.disk"
+		advice = adviceWhenFull
 	}
 	return refusal.New(cmp.Or(problemStatuses[answer.Problem], http.StatusBadRequest), "%.5000s%s", answer.Message, advice)
 }
