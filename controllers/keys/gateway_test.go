@@ -2,6 +2,9 @@ package keys
 
 import (
 	"bytes"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,4 +55,17 @@ func TestABrokenKeyOfTheGatewayIsReportedAndSparesTheProxy(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	i.check(i.api.Get(t.Context(), client.ObjectKey{Namespace: "system", Name: ConfigMapName}, &corev1.ConfigMap{}))
+}
+
+func TestNoRouteMayUseASecretThatTheGatewayMounts(t *testing.T) {
+	manifest, err := os.ReadFile("../../config/gateway/gateway.yaml")
+	mounted := regexp.MustCompile(`secretName: ([-a-z]+)`).FindAllStringSubmatch(string(manifest), -1)
+	if len(mounted) == 0 {
+		t.Fatalf("the manifest names no Secret: %v", err)
+	}
+	for _, secret := range mounted {
+		if !slices.Contains(OwnSecrets, secret[1]) {
+			t.Errorf("%s is not among Toolcell's own", secret[1])
+		}
+	}
 }
