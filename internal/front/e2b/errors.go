@@ -22,12 +22,12 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refused := refusal.Note(r.Context(), err)
 	switch {
 	case isForContexts(r) || r.URL.Path == "/execute":
-		http.Error(w, refused.Message, refused.Status) // Here the SDKs show the body as it is.
+		refused.Write(w, "text/plain; charset=utf-8", []byte(refused.Message)) // Here the SDKs show the body as it is.
 	case !isRPC(r):
-		refused.Write(w, refused)
+		refused.Write(w, "application/json", encode(refused))
 	case refused.Status == http.StatusUnauthorized || refused.Status == http.StatusForbidden:
 		// Connect would have a stream answer 200 even so, which no proxy or audit would take for a refusal.
-		refused.Write(w, map[string]any{"code": rpcCode(refused), "message": refused.Message})
+		refused.Write(w, "application/json", encode(map[string]any{"code": rpcCode(refused), "message": refused.Message}))
 	default:
 		_ = connect.NewErrorWriter(rpcOptions).Write(w, r, connect.NewError(rpcCode(refused), refused)) // It fails only if the caller has gone.
 	}

@@ -61,6 +61,8 @@ func (o *Options) check() error {
 		return errors.New("--mcp-idle must be from 1s to 24h")
 	case min(o.MCP.TTL, o.E2B.TTL) < time.Minute:
 		return errors.New("--mcp-ttl and --e2b-ttl must be 1m or more, since a result's stored output is read after it finishes")
+	case o.MCP.TTL < o.MCP.Idle:
+		return errors.New("--mcp-ttl must be at least --mcp-idle, since a handle's next call reads what became of one that was cancelled")
 	case o.E2B.MaxUploadBytes < 1 || o.E2B.MaxSpoolBytes < o.E2B.MaxUploadBytes:
 		return errors.New("--max-upload must be 1 or more, and --max-spool at least as much")
 	}

@@ -4,7 +4,6 @@ package refusal
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -71,17 +70,17 @@ func Of(err error) *Error {
 	return &Error{http.StatusInternalServerError, "the gateway could not complete the request; its log has the cause", err}
 }
 
-// Write answers a request with the refusal, whose JSON body stands for it.
-func (e *Error) Write(w http.ResponseWriter, body any) {
+// Write answers a request with the refusal's status, and a body that stands for it.
+func (e *Error) Write(w http.ResponseWriter, contentType string, body []byte) {
 	switch e.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="toolcell"`)
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(e.Status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the caller has gone.
+	_, _ = w.Write(body) // It fails only if the caller has gone.
 }
 
 type noteKey struct{}
