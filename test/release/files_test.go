@@ -81,7 +81,7 @@ func TestFiles(t *testing.T) {
 		"the gateway is off by default":                      {set: "monitoring.enabled=true", without: "name: toolcell-gateway\n"},
 		"values from before the gateway leave it out":        {set: "gateway=null,images.gateway=null,monitoring.enabled=true", without: "name: toolcell-gateway\n"},
 		"the gateway needs its image":                        {set: gateway + "images.gateway=null", refusal: "--reset-then-reuse-values"},
-		"the gateway is monitored, and not published":        {set: gateway + "monitoring.enabled=true", want: "name: toolcell-gateway\n  podMetricsEndpoints", without: "kind: Ingress"},
+		"the gateway is monitored, and not published":        {set: gateway + "monitoring.enabled=true", want: "- port: metrics\n  selector:\n    matchLabels:\n      app.kubernetes.io/name: toolcell-gateway", without: "kind: Ingress"},
 		"OpenShift assigns the gateway's user":               {set: gateway + "gateway.replicas=3", api: openShift, want: "replicas: 3", without: "65532"},
 		"the gateway needs the certificate that is named":    {set: gateway + "gateway.tls.secretName=cert", want: "secretName: cert\n", without: "optional: true"},
 		"no route may use the gateway's certificates":        {set: ingress + "gateway.tls.secretName=cert,gateway.ingress.tlsSecretName=outer", want: "--own-secrets=cert,outer\n"},

@@ -48,6 +48,21 @@ func TestInstall(t *testing.T) {
 		awaitOwner("")
 		harness.Expect(t, held.Release(t)).Completed()
 		awaitOwner("CustomResourceDefinition")
+
+		t.Run("gateway.yaml serves, gets a new key, and keeps the TLS that was added to it", func(t *testing.T) {
+			system, user := harness.System.Name, newGatewayUser(t, dist, harness.NewNamespace(t))
+			dist.run(t, "kubectl", "apply", "--server-side", "--filename=gateway.yaml")
+			user.connect(t, system, "")
+			user.runExample(t)
+
+			harness.System.Kubectl(t, "delete", "secret", "toolcell-gateway-key", "--wait=false")
+			ca := createCertificate(t, system, "toolcell-gateway-tls")
+			harness.System.Kubectl(t, "patch", "deployment", "toolcell-gateway", "--patch="+tlsPatch)
+			dist.run(t, "kubectl", "apply", "--server-side", "--filename=gateway.yaml")
+			user.connect(t, system, ca)
+			harness.System.Kubectl(t, "get", "secret", "toolcell-gateway-key")
+			user.callOverMCP(t)
+		})
 		dist.run(t, "kubectl", "delete", "--filename=install.yaml", "--timeout=2m")
 		removed(t, dist)
 	})
@@ -62,17 +77,34 @@ func TestInstall(t *testing.T) {
 			fmt.Sprint("--set=manager.flags.seal-kubelet-check=", kubeletCheck)}, settings...)...)
 	}
 
-	t.Run("the chart installs and runs an execution", func(t *testing.T) {
-		install(t, chart, "--set=manager.replicas=1,proxy.replicas=1")
+	t.Run("the chart installs, runs an execution, and serves the gateway over TLS", func(t *testing.T) {
+		dist.run(t, "kubectl", "create", "namespace", chartNamespace)
+		ca := createCertificate(t, chartNamespace, "certificate")
+		install(t, chart, "--set=manager.replicas=1,proxy.replicas=1,gateway.enabled=true,gateway.replicas=1,gateway.tls.secretName=certificate")
 		harness.Expect(t, harness.NewNamespace(t).Run(t, harness.Shell("echo $((6*7))"))).Completed().Stdout("42\n")
+		user := newGatewayUser(t, dist, harness.NewNamespace(t))
+		user.connect(t, chartNamespace, ca)
+		user.runExample(t)
+		user.callOverMCP(t)
+		user.verify(t)
 	})
 
 	t.Run("the chart upgrades from the release, serves the listed namespaces alone and uninstalls", func(t *testing.T) {
-		served, limited, other := harness.NewNamespace(t), harness.NewNamespace(t), harness.NewNamespace(t)
-		install(t, buildReleased(t), "--set=namespaces={"+served.Name+","+limited.Name+"}")
+		served, limited, behindGateway, other := harness.NewNamespace(t), harness.NewNamespace(t), harness.NewNamespace(t), harness.NewNamespace(t)
+		install(t, buildReleased(t), "--set=namespaces={"+served.Name+","+limited.Name+","+behindGateway.Name+"}")
 		ignored := other.Create(t, harness.Shell("true"))
 
 		t.Run("the upgrade loses nothing", func(t *testing.T) { upgrade(t, dist, served, limited) })
+		t.Run("the gateway is off after the upgrade, and serves once it is turned on", func(t *testing.T) {
+			if objects := dist.run(t, "kubectl", "get", "deployments,services,secrets", "--namespace="+chartNamespace, "--output=name"); strings.Contains(objects, "gateway") {
+				t.Errorf("the upgrade made a gateway:\n%s", objects)
+			}
+			user := newGatewayUser(t, dist, behindGateway)
+			dist.run(t, "helm", "upgrade", "toolcell", chart, "--namespace="+chartNamespace, "--reset-then-reuse-values", "--set=gateway.enabled=true")
+			user.connect(t, chartNamespace, "")
+			user.runExample(t)
+			user.callOverMCP(t)
+		})
 
 		for ns, want := range map[*harness.Namespace]string{served: "yes\n", other: "no\n"} {
 			// It exits with 1 for no.
