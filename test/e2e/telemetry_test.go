@@ -137,7 +137,10 @@ func TestMetricsCountWhatRan(t *testing.T) {
 	ns.Expect(t, session.Script("head -c 2000000 /dev/zero >big")).Completed()
 	session.Close(t)
 	held := ns.Hold(t, harness.Shell(harness.ShellHold))
-	after := scrape(t, ns, token, slices.Concat(managers, replicaURLs(t, "toolcell-egress-proxy", "http", "9090"), replicaURLs(t, "toolcell-store", "http", "9090"))...)
+	// The gateway has no series of requests until it has had one, which it may refuse.
+	scrape(t, ns, "", replicaURLs(t, "toolcell-gateway", "http", "8080")...)
+	after := scrape(t, ns, token, slices.Concat(managers, replicaURLs(t, "toolcell-egress-proxy", "http", "9090"),
+		replicaURLs(t, "toolcell-store", "http", "9090"), replicaURLs(t, "toolcell-gateway", "http", "9090"))...)
 	held.Release(t)
 
 	leader := slices.IndexFunc(after, func(s scraped) bool { return s.series()[leading] == 1 })
