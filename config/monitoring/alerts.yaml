@@ -63,9 +63,9 @@ spec:
         summary: The store keeps failing to use its volume or bucket, or has more uploads than it can take.
         description: The log of Deployment toolcell-store has the errors.
     - alert: ToolcellGatewayFailing
-      # 501 is a call of E2B's that is not served, which is no fault of the gateway's.
+      # The other 5xx are no fault of the gateway's: a call that is not served, a sandbox that has ended or is full, a timeout.
       expr: |
-        sum(increase(toolcell_gateway_requests_total{code!~"[1-4]..|501"}[15m]))
+        sum(increase(toolcell_gateway_requests_total{code=~"500|503"}[15m]))
           / sum(increase(toolcell_gateway_requests_total[15m])) > 0.05
       for: 10m
       labels: {severity: warning}

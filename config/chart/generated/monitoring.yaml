@@ -310,7 +310,7 @@ spec:
           not start. Read the log of Deployment toolcell-gateway.
         summary: Over 5% of the gateway's requests end in a server error.
       expr: |
-        sum(increase(toolcell_gateway_requests_total{code!~"[1-4]..|501"}[15m]))
+        sum(increase(toolcell_gateway_requests_total{code=~"500|503"}[15m]))
           / sum(increase(toolcell_gateway_requests_total[15m])) > 0.05
       for: 10m
       labels:

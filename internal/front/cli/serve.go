@@ -34,6 +34,9 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context, o serveOptions) error {
+	if err := o.handler.Check(); err != nil {
+		return err
+	}
 	cluster, err := a.kube.ToRESTConfig()
 	if err != nil {
 		return err

@@ -76,7 +76,7 @@ func optionsFrom(args ...string) (options Options, _ error) {
 	if err := flags.Parse(args); err != nil {
 		return options, err
 	}
-	return options, options.check()
+	return options, options.Check()
 }
 
 func startGateway(t *testing.T, args ...string) *fixture {

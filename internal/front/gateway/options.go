@@ -51,7 +51,8 @@ func (o *Options) allowOrigin(origin string) error {
 	return nil
 }
 
-func (o *Options) check() error {
+// Check names a flag whose value cannot be used. Serve calls it too.
+func (o *Options) Check() error {
 	switch {
 	case min(o.MaxConnections, o.RequestsPerSecond, o.MaxRequests) < 1:
 		return errors.New("--max-connections, --rate and --max-requests must be 1 or more")

@@ -46,7 +46,7 @@ type Config struct {
 
 // Serve answers requests until ctx ends. It then lets those that have begun finish, for a while.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
-	if err := config.check(); err != nil {
+	if err := config.Check(); err != nil {
 		return err
 	}
 	handler := newHandler(config)
