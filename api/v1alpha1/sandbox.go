@@ -26,7 +26,7 @@ type Sandbox struct {
 	// +optional
 	Limits *Limits `json:"limits,omitempty"`
 
-	// ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+	// ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each belongs to the tool's user, starts
 	// empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:items:MaxLength=255

@@ -10,17 +10,19 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// shipped returns the objects of install.yaml, once their namespace exists.
+// shipped returns the objects of install.yaml and gateway.yaml, once their namespace exists.
 func shipped(t *testing.T) (objects []*unstructured.Unstructured) {
 	t.Helper()
-	data, err := os.ReadFile("../../config/chart/generated/default.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for document := range strings.SplitSeq(string(data), "\n---\n") {
-		object := parse(t, document)
-		if objects = append(objects, object); object.GetKind() == "Namespace" {
-			apply(t, object)
+	for _, part := range []string{"default", "gateway"} {
+		data, err := os.ReadFile("../../config/chart/generated/" + part + ".yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for document := range strings.SplitSeq(string(data), "\n---\n") {
+			object := parse(t, document)
+			if objects = append(objects, object); object.GetKind() == "Namespace" {
+				apply(t, object)
+			}
 		}
 	}
 	return objects

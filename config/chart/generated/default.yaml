@@ -455,7 +455,7 @@ spec:
                     type: string
                   scratchPaths:
                     description: |-
-                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each belongs to the tool's user, starts
                       empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
                     items:
                       maxLength: 255
@@ -2079,7 +2079,7 @@ spec:
                     type: string
                   scratchPaths:
                     description: |-
-                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each is like /tmp: it starts
+                      ScratchPaths, in a Tool, are further folders to write in, such as /home/user. Each belongs to the tool's user, starts
                       empty, hides what the image has there, and holds limits.scratch. None can be a system folder.
                     items:
                       maxLength: 255
