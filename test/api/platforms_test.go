@@ -52,8 +52,8 @@ func TestPlatformsAdmitThePodsOfTheDeployments(t *testing.T) {
 			pods = append(pods, &corev1.Pod{ObjectMeta: d.ObjectMeta, Spec: d.Spec.Template.Spec})
 		}
 	}
-	if len(pods) != 3 {
-		t.Fatalf("found %d Deployments, want the manager's, the proxy's and the store's", len(pods))
+	if len(pods) != 4 {
+		t.Fatalf("found %d Deployments, want the manager's, the proxy's, the store's and the gateway's", len(pods))
 	}
 
 	for platform, spoil := range map[string]func(*corev1.PodSpec){

@@ -147,7 +147,9 @@ func moveEnd(ctx context.Context, found *v1alpha1.ToolSession, end time.Time) (*
 	defer cancel()
 	err := session.SetLifetime(ctx, min(max(end.Sub(found.Status.StartTime.Time), time.Second), longestSession))
 	if err == nil {
-		found, err = session.Await(ctx, func(s *v1alpha1.ToolSession) bool { return wantedEnd(s).Equal(s.Status.ExpiryTime.Time) || isCutShort(s) })
+		found, err = session.Await(ctx, func(s *v1alpha1.ToolSession) bool {
+			return wantedEnd(s).Equal(s.Status.ExpiryTime.Time) || isCutShort(s)
+		})
 	}
 	if errors.As(err, new(*client.SessionEndedError)) {
 		return nil, errNoSandbox
