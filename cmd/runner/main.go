@@ -1,12 +1,14 @@
 // Command runner is PID 1 of both containers of a sandbox Pod. "runner setup" prepares the Pod, "runner await-setup"
 // is that container's hook, and "runner install DIR" only copies the runner. "runner probe" is the tool of
 // kubectl toolcell verify, "runner transfer" is what the manager execs to move large files, and "runner true" does nothing.
-// The gateway runs "runner files" for an operation on files, and the roles of package input for a command's stdin.
+// The gateway runs "runner files" for an operation on files, "runner replay" for output that it has missed, and the roles
+// of package input for a command's stdin.
 package main
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/toolcell/toolcell/internal/protocol/fileop"
@@ -55,6 +57,9 @@ func run(args []string) error {
 		return input.Send(args[1], os.Stdin)
 	case len(args) == 2 && args[0] == wire.CloseInputRole:
 		return input.Close(args[1])
+	case len(args) > 0 && args[0] == wire.ReplayRole:
+		_, err := io.Copy(os.Stdout, os.Stdin)
+		return err
 	case len(args) == 2 && args[0] == "install":
 		return setup.CopyRunner(args[1])
 	}

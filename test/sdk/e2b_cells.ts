@@ -46,7 +46,7 @@ test('an exception is the error', async () => {
 
 test('output is streamed, and a long one keeps every character', async () => {
   const waits = "import os, time\nprint('waiting')\nwhile not os.path.exists('/tmp/go'): time.sleep(0.01)\nprint('€' * 1_000_000)"
-  let released
+  let released = null
   const { logs } = await sandbox.runCode(waits, { onStdout: () => { released ??= sandbox.files.write('/tmp/go', '') } })
   await released
   assert.ok(logs.stdout.join('') === `waiting\n${'€'.repeat(1_000_000)}\n`)

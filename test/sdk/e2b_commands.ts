@@ -7,6 +7,8 @@ const sandbox = await Sandbox.create()
 const { commands } = sandbox
 after(() => sandbox.kill())
 
+const numbers = (last) => Array.from({ length: last }, (_, i) => `${i + 1}\n`).join('')
+
 // start returns a command in the background, and a function that waits until it has printed a text.
 async function start(command, options = {}) {
   let printed = ''
@@ -27,7 +29,7 @@ test('a command has its folder, its variables, both streams and an exit code', a
   assert.deepEqual([result.stdout, result.stderr, result.exitCode], ['/tmp $(id) "b"\n', 'größe\n', 0])
   await assert.rejects(commands.run('echo partly; exit 3'), (error) => error instanceof CommandExitError && error.exitCode === 3 && error.stdout === 'partly\n')
   await assert.rejects(commands.run('true', { cwd: '/absent' }), /absent.*no such file/)
-  await assert.rejects(commands.run(`: ${'x'.repeat(200_000)}`), /192 KiB/)
+  await assert.rejects(commands.run(`: ${'x'.repeat(200_000)}`), /shorter than 128 KiB.*files.write/)
   assert.equal((await commands.run('cat')).stdout, '', 'stdin is closed unless it is asked for')
 })
 
@@ -61,7 +63,17 @@ test('input is bytes, of any length', async () => {
 
 test('output that outruns the status arrives whole and in order', async () => {
   const { stdout } = await commands.run('seq 200000; sleep 1; seq 200001 400000')
-  assert.ok(stdout === Array.from({ length: 400_000 }, (_, i) => `${i + 1}\n`).join(''), `got ${stdout.length} characters`)
+  assert.ok(stdout === numbers(400_000), `got ${stdout.length} characters`)
+})
+
+test('a burst of output does not hold up what follows it, on the first connection or a later one', async () => {
+  const { handle, untilPrinted } = await start('seq 20000 >&2; seq 500000; echo READY; read -r', { stdin: true })
+  await untilPrinted('READY')
+  const again = await commands.connect(handle.pid)
+  await handle.sendStdin('\n')
+  for (const { stdout, stderr } of [await handle.wait(), await again.wait()]) {
+    assert.ok(stdout === `${numbers(500_000)}READY\n` && stderr === numbers(20_000), `got ${stdout.length} and ${stderr.length} characters`)
+  }
 })
 
 test('a server runs in the background, is listed, and is killed', async () => {

@@ -1,4 +1,4 @@
-// Package budget bounds the bytes that all requests hold at once, in memory or on disk.
+// Package budget bounds what the gateway's requests use: the bytes that they hold at once, the parts of their JSON, and their rates.
 package budget
 
 import (

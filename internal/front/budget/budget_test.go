@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/toolcell/toolcell/internal/front/refusal"
@@ -31,5 +32,16 @@ func TestLargeRequestsShareTheBudgetAndSmallOnesNeedNone(t *testing.T) {
 	first.Release()
 	if _, err := read(freeBytes + 1000); err != nil {
 		t.Errorf("a request after both have ended: %v", err)
+	}
+}
+
+func TestJSONIsBoundedByItsPartsAndNotByItsText(t *testing.T) {
+	for body, fits := range map[string]bool{
+		`["` + strings.Repeat("a,[", 100) + `"]`: true, `[1,2,3,4,5,6,7,8]`: true, `[1,2,3,4,5,6,7,8,9]`: false,
+		`[1e999,{},{},{},{},{}]`: false, `not JSON, and the decoder's to refuse`: true,
+	} {
+		if err := CheckJSON([]byte(body), 10); (err == nil) != fits {
+			t.Errorf("%.30s: got %v", body, err)
+		}
 	}
 }

@@ -102,6 +102,16 @@ func readJSON(r *http.Request, into any) error {
 	if err != nil || len(body) == 0 {
 		return err
 	}
+	return decode(body, into)
+}
+
+// maxJSONParts is several times what a command with the most arguments and variables has.
+const maxJSONParts = 10_000
+
+func decode(body []byte, into any) error {
+	if err := budget.CheckJSON(body, maxJSONParts); err != nil {
+		return err
+	}
 	if err := json.Unmarshal(body, into); err != nil {
 		return refusal.New(http.StatusBadRequest, "the body is not the JSON that this request takes: %.300v", err)
 	}

@@ -86,7 +86,7 @@ func (a *API) relayCell(r *http.Request, s sandbox, started *client.Result, answ
 	send, stopPings := keptAlive(answer.send, ping)
 	defer stopPings()
 	stdout, stderr := textLines(client.Stdout, send), textLines(client.Stderr, send)
-	out := output{to: map[client.Stream]io.Writer{client.Stdout: stdout, client.Stderr: stderr}}
+	out := a.newOutput(s, stdout, stderr)
 	result, err := s.follow(r.Context(), started, func(state *client.Result) error {
 		if state.Status.Phase == v1alpha1.PhaseRunning && state.Status.Stdout == "" {
 			// The SDKs start the cell's timeout when the answer begins.

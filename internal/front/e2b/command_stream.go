@@ -3,7 +3,6 @@ package e2b
 import (
 	"context"
 	"fmt"
-	"io"
 
 	"k8s.io/utils/ptr"
 
@@ -29,15 +28,19 @@ type commandEnd struct {
 
 // commandStream turns the states of an execution into events.
 type commandStream struct {
-	pid  uint32
-	send func(*commandEvent) error
-	// late says that the command was running before this stream began.
-	late bool
+	pid    uint32
+	send   func(*commandEvent) error
+	output *output
 
-	// announced says that the start event has been sent. The fields below it are set then.
+	// announced says that the start event has been sent. stopPings is set then.
 	announced bool
-	output    output
 	stopPings func()
+}
+
+func (a *API) newCommandStream(s sandbox, pid uint32, send func(*commandEvent) error) *commandStream {
+	c := &commandStream{pid: pid, send: send}
+	c.output = a.newOutput(s, c.writerFor(client.Stdout), c.writerFor(client.Stderr))
+	return c
 }
 
 func (c *commandStream) see(ctx context.Context, r *client.Result) error {
@@ -53,10 +56,6 @@ func (c *commandStream) see(ctx context.Context, r *client.Result) error {
 	}
 	c.announced = true
 	c.send, c.stopPings = keptAlive(c.send, eventOf("keepalive", empty{}))
-	c.output.to = map[client.Stream]io.Writer{client.Stdout: c.writerFor(client.Stdout), client.Stderr: c.writerFor(client.Stderr)}
-	if c.late && !r.Status.Finished() {
-		return c.output.joinLate(r)
-	}
 	return c.output.advance(ctx, r)
 }
 

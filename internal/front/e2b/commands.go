@@ -25,6 +25,9 @@ import (
 // gives, so that no kill in the sandbox hits another process by it.
 const firstPID = 1<<22 + 1
 
+// maxArgumentBytes is Linux's limit. The SDKs send a whole command as one argument of bash.
+const maxArgumentBytes = 128 << 10
+
 func newPID() uint32 { return firstPID + rand.Uint32N(math.MaxInt32-firstPID) }
 
 func (s sandbox) commandName(pid uint32) string { return fmt.Sprintf("%s-%d", s.id, pid) }
@@ -57,6 +60,9 @@ func (r *startRequest) call(s sandbox, pid uint32) (call client.Call, err error)
 	if r.Process.Program == "" {
 		return call, badRequest("the command has no program")
 	}
+	if slices.ContainsFunc(r.Process.Args, func(arg string) bool { return len(arg) >= maxArgumentBytes }) {
+		return call, badRequest("a command must be shorter than 128 KiB; save a long script or its data with files.write")
+	}
 	call = client.Call{Name: s.commandName(pid), Command: []string{r.Process.Program}, Args: r.Process.Args, Env: r.Process.Env}
 	if ptr.Deref(r.Stdin, true) {
 		call.Command = []string{wire.Runner, wire.WithInputRole, fmt.Sprint(pid), r.Process.Program}
@@ -83,7 +89,7 @@ func (a *API) startCommand(ctx context.Context, request *startRequest, send func
 	if err != nil {
 		return err
 	}
-	stream := &commandStream{pid: pid, send: send}
+	stream := a.newCommandStream(s, pid, send)
 	err = a.relayCommand(ctx, s, started, stream)
 	if !stream.announced && ctx.Err() != nil {
 		a.interrupt(ctx, s, started.Name)
@@ -97,7 +103,7 @@ func (a *API) connectToCommand(ctx context.Context, request *selector, send func
 	if err != nil {
 		return err
 	}
-	return a.relayCommand(ctx, s, command, &commandStream{pid: request.Process.PID, send: send, late: !command.Status.Finished()})
+	return a.relayCommand(ctx, s, command, a.newCommandStream(s, request.Process.PID, send))
 }
 
 func errNoCommand(pid uint32) error {
@@ -129,7 +135,7 @@ type signalRequest struct {
 
 func (a *API) signalCommand(ctx context.Context, request *signalRequest) (*empty, error) {
 	if request.Signal != "SIGNAL_SIGKILL" && request.Signal != 9.0 {
-		return nil, notServed("signals other than SIGKILL", "send one with kill or pkill in a command")
+		return nil, notServed("signals other than SIGKILL", "have the command save its own process ID, as with echo $$ > pid, and signal that from another")
 	}
 	s := sandboxOf(ctx)
 	command, err := s.runningCommand(ctx, request.Process.PID)

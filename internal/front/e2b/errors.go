@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
+	"regexp"
 
 	"connectrpc.com/connect"
 
@@ -54,6 +54,7 @@ var rpcCodes = map[int]connect.Code{
 	http.StatusConflict:              connect.CodeAlreadyExists,
 	http.StatusGone:                  connect.CodeAborted,
 	http.StatusRequestEntityTooLarge: connect.CodeInvalidArgument,
+	http.StatusLocked:                connect.CodeFailedPrecondition,
 	http.StatusTooManyRequests:       connect.CodeResourceExhausted,
 	refusal.StatusCallerLeft:         connect.CodeCanceled,
 	http.StatusNotImplemented:        connect.CodeUnimplemented,
@@ -79,15 +80,21 @@ func badRequest(format string, args ...any) error {
 	return refusal.New(http.StatusBadRequest, format, args...)
 }
 
+// didNotFit matches the runner's words for files that had no room. No reason of its own tells them from files that are wrong.
+var didNotFit = regexp.MustCompile(`no space left on device|there is room for only`)
+
 // failureOf explains an execution that did not do its work.
 func failureOf(r *client.Result) error {
 	status := &r.Status
 	if status.SessionEnded {
 		return &client.SessionEndedError{Name: r.Spec.SessionRef.Name, Reason: status.Reason, Message: status.Message}
 	}
-	// No reason of its own tells files that did not fit from files that are wrong.
-	if status.Reason == v1alpha1.ReasonInvalidInput && strings.Contains(status.Message, "no space left on device") {
+	if status.Reason == v1alpha1.ReasonInvalidInput && didNotFit.MatchString(status.Message) {
 		return refusal.New(http.StatusInsufficientStorage, "there is no space left for the upload%s", adviceWhenFull)
+	}
+	if status.Reason == v1alpha1.ReasonQueueTimedOut && len(r.Spec.Call.Command) > 0 {
+		return refusal.New(http.StatusLocked, "a sandbox runs 16 commands at once, and none of them ended in time for this operation; "+
+			"kill some, or start long ones with & so that they keep no place")
 	}
 	return refusal.New(statusOfReason(status.Reason), "%s: %s", status.Reason, status.Message)
 }

@@ -1,52 +1,62 @@
 package e2b
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/protocol/wire"
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
-func newOutput() (_ *output, stdout, stderr *strings.Builder) {
+// outputWith has a sandbox that replays a stream, or fails to, and an execution whose result is finished.
+func outputWith(stream string, failure error, finished *client.Result) (_ *output, stdout, stderr *strings.Builder) {
 	stdout, stderr = &strings.Builder{}, &strings.Builder{}
-	return &output{to: map[client.Stream]io.Writer{client.Stdout: stdout, client.Stderr: stderr}}, stdout, stderr
+	out := (&API{}).newOutput(sandbox{}, stdout, stderr)
+	out.replay = func(_ context.Context, to io.Writer, part wire.Replay) (int64, error) {
+		if failure != nil {
+			return 0, failure
+		}
+		if _, valid := wire.ParseReplay(part.Command()); !valid {
+			return 0, errDropped
+		}
+		return io.Copy(to, strings.NewReader(stream[part.Offset:][:part.Length]))
+	}
+	out.await = func(context.Context, *client.Result) (*client.Result, error) { return finished, nil }
+	return out, stdout, stderr
 }
 
 func stateOf(status v1alpha1.ToolExecutionStatus) *client.Result {
 	return &client.Result{ToolExecution: v1alpha1.ToolExecution{Status: status}}
 }
 
-func runningWithTail(offset int64, text string) *client.Result {
-	return stateOf(v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseRunning, Stdout: "head", Stderr: "warning", StdoutTail: &v1alpha1.Tail{Offset: offset, Text: text}})
-}
-
-func TestOutputThatWasNotKeptIsSaidToBeMissing(t *testing.T) {
-	out, stdout, stderr := newOutput()
-	finished := stateOf(v1alpha1.ToolExecutionStatus{
-		Phase: v1alpha1.PhaseSucceeded, Stdout: "headtail", Stderr: "warning", StdoutTruncated: new(true), StdoutHeadBytes: 4, StdoutBytes: new(int64(108)),
+func TestAGapInTheStatusIsFilledOrSaidToBeMissing(t *testing.T) {
+	whole := "head" + strings.Repeat("0123456789", wire.MaxReplayBytes/4) + "tail"
+	running := stateOf(v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseRunning, Stdout: "head", StdoutTail: &v1alpha1.Tail{Offset: int64(len(whole) - 4), Text: "tail"}})
+	kept := stateOf(v1alpha1.ToolExecutionStatus{Phase: v1alpha1.PhaseSucceeded, Stdout: whole})
+	cut := stateOf(v1alpha1.ToolExecutionStatus{
+		Phase: v1alpha1.PhaseSucceeded, Stdout: "headtail", StdoutTruncated: new(true), StdoutHeadBytes: 4, StdoutBytes: new(int64(len(whole))),
 	})
-	for _, state := range []*client.Result{runningWithTail(50, "middle"), finished} {
-		if err := out.advance(t.Context(), state); err != nil {
-			t.Fatal(err)
+	note := fmt.Sprintf("\n[toolcell: %d bytes of stdout were not kept; print less, or write them to a file]\n", len(whole)-8)
+	for _, c := range []struct {
+		name           string
+		failure        error
+		finished       *client.Result
+		stdout, stderr string
+	}{
+		{"by replays", nil, cut, whole, ""},
+		{"by the result of an execution that has just ended", errNotRunning, kept, whole, ""},
+		{"not at all, since the sandbox has dropped it", errDropped, cut, "headtail", note},
+		{"not at all, since the result lacks it", errNotRunning, cut, "headtail", note},
+	} {
+		out, stdout, stderr := outputWith(whole, c.failure, c.finished)
+		if err := errors.Join(out.advance(t.Context(), running), out.advance(t.Context(), c.finished)); err != nil || stdout.String() != c.stdout || stderr.String() != c.stderr {
+			t.Errorf("%s: stdout has %d bytes, and stderr is %q (%v)", c.name, stdout.Len(), stderr, err)
 		}
-	}
-	if stdout.String() != "headtail" || !strings.HasPrefix(stderr.String(), "warning\n[toolcell: 100 bytes of stdout were not kept") {
-		t.Errorf("stdout is %q, and stderr %q", stdout, stderr)
-	}
-}
-
-func TestALateStreamStartsAtTheRecentOutput(t *testing.T) {
-	out, stdout, stderr := newOutput()
-	if err := out.joinLate(runningWithTail(50, "recent")); err != nil {
-		t.Fatal(err)
-	}
-	if err := out.advance(t.Context(), runningWithTail(53, "ent and new")); err != nil {
-		t.Fatal(err)
-	}
-	if stdout.String() != "recent and new" || stderr.String() != "warning" {
-		t.Errorf("stdout is %q, and stderr %q", stdout, stderr)
 	}
 }
 

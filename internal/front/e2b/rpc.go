@@ -13,7 +13,7 @@ type jsonCodec string
 
 func (c jsonCodec) Name() string                           { return string(c) }
 func (jsonCodec) Marshal(message any) ([]byte, error)      { return json.Marshal(message) }
-func (jsonCodec) Unmarshal(data []byte, message any) error { return json.Unmarshal(data, message) }
+func (jsonCodec) Unmarshal(data []byte, message any) error { return decode(data, message) }
 
 // maxMessageBytes bounds what one message of a stream may declare, before any of it is read.
 const maxMessageBytes = 16 << 20

@@ -6,47 +6,38 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
-	"k8s.io/utils/lru"
 
+	"github.com/toolcell/toolcell/internal/front/budget"
 	"github.com/toolcell/toolcell/internal/front/refusal"
 )
 
-const (
-	// burstSeconds is how many seconds' worth of its rate an account may use at once.
-	burstSeconds = 5
-	// rememberedAccounts bounds the rates that are kept in memory. The account that has been quiet longest starts afresh.
-	rememberedAccounts = 4096
-)
+// burstSeconds is how many seconds' worth of its rate an account may use at once.
+const burstSeconds = 5
 
 // limits keep one ServiceAccount from using up a replica. They count by account, since it can have any number of tokens.
 type limits struct {
 	options Options
 	all     *semaphore.Weighted
+	rates   *budget.Rates
 
 	mu       sync.Mutex
-	rates    *lru.Cache
 	inFlight map[string]int
 }
 
 func newLimits(options Options) *limits {
 	return &limits{
-		options: options, all: semaphore.NewWeighted(int64(options.MaxConnections)), rates: lru.New(rememberedAccounts), inFlight: map[string]int{},
+		options: options, all: semaphore.NewWeighted(int64(options.MaxConnections)), inFlight: map[string]int{},
+		rates: budget.NewRates(options.RequestsPerSecond, burstSeconds*options.RequestsPerSecond),
 	}
 }
 
 func (l *limits) admit(account string) (release func(), _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	limiter, found := l.rates.Get(account)
-	if !found {
-		limiter = rate.NewLimiter(rate.Limit(l.options.RequestsPerSecond), burstSeconds*l.options.RequestsPerSecond)
-		l.rates.Add(account, limiter)
-	}
 	switch {
 	case l.inFlight[account] >= l.options.MaxRequests:
 		return nil, refusal.New(http.StatusTooManyRequests, "a ServiceAccount may have %d requests open at once", l.options.MaxRequests)
-	case !limiter.(*rate.Limiter).Allow():
+	case !l.rates.Allow(account):
 		return nil, refusal.New(http.StatusTooManyRequests, "a ServiceAccount may make %d requests in a second", l.options.RequestsPerSecond)
 	case !l.all.TryAcquire(1):
 		return nil, refusal.New(http.StatusServiceUnavailable, "the gateway has as many requests open as it can; try again later")

@@ -50,6 +50,8 @@ func TestBodiesAndHeadersHaveLimits(t *testing.T) {
 		f.send("POST /v2/sandboxes", ofUnknownLength, "X-API-Key", agentToken).expect(t, http.StatusRequestEntityTooLarge, "16777216 bytes")
 	}
 	f.list(agentToken, "X-Padding", strings.Repeat("a", 2*maxHeaderBytes)).expect(t, http.StatusRequestHeaderFieldsTooLarge, "")
+	f.send("POST /v2/sandboxes", strings.NewReader(`{"volumeMounts": [`+strings.Repeat("{},", 10_000)+`{}]}`), "X-API-Key", agentToken).
+		expect(t, http.StatusRequestEntityTooLarge, "10000 parts")
 	f.send("POST /v2/sandboxes", strings.NewReader(`{"timeout": "soon"}`), "X-API-Key", agentToken).expect(t, http.StatusBadRequest, "timeout")
 }
 

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
-	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/lru"
 
+	"github.com/toolcell/toolcell/internal/front/budget"
 	"github.com/toolcell/toolcell/internal/front/refusal"
 	"github.com/toolcell/toolcell/pkg/client"
 )
@@ -22,19 +22,21 @@ const (
 	// trustedFor is how long a token that was good is let in without asking again. The API server still judges each thing
 	// that is done with it.
 	trustedFor = 10 * time.Second
-	// remembered bounds the tokens, and likewise the source addresses, that are kept in memory.
+	// remembered bounds the tokens that are kept in memory.
 	remembered = 4096
-	// A source address can have so many tokens refused by the API server: each second, and at once.
-	guessesPerSecond, guessesAtOnce = 10, 100
+	// A source address can have so many unknown tokens put to the API server: each second, and at once.
+	guessesPerSecond, guessesAtOnce = 50, 500
 	reviewTimeout                   = 10 * time.Second
 )
 
 // Authenticator is safe for concurrent use.
 type Authenticator struct {
 	cluster *rest.Config
-	// known holds a *knownToken by its hash, and guesses a *rate.Limiter by source address.
-	known, guesses *lru.Cache
-	reviews        singleflight.Group
+	// known holds a *knownToken by its hash.
+	known *lru.Cache
+	// guesses are by source address.
+	guesses *budget.Rates
+	reviews singleflight.Group
 }
 
 type knownToken struct {
@@ -44,7 +46,7 @@ type knownToken struct {
 
 // NewAuthenticator takes only the address and the CA from cluster. It drops every credential, and any impersonation.
 func NewAuthenticator(cluster *rest.Config) *Authenticator {
-	return &Authenticator{cluster: rest.AnonymousClientConfig(cluster), known: lru.New(remembered), guesses: lru.New(remembered)}
+	return &Authenticator{cluster: rest.AnonymousClientConfig(cluster), known: lru.New(remembered), guesses: budget.NewRates(guessesPerSecond, guessesAtOnce)}
 }
 
 // Authenticate takes a key in either spelling, and the address that it came from.
@@ -59,19 +61,17 @@ func (a *Authenticator) Authenticate(ctx context.Context, key, source string) (*
 	if known != nil && time.Since(*known.reviewed.Load()) < trustedFor {
 		return known.caller, nil
 	}
-	// A token that has been good is exempt, since behind an Ingress it shares its address with whoever guesses.
-	guesses := a.guessesOf(source)
-	if known == nil && guesses.Tokens() < 1 {
-		return nil, refusal.New(http.StatusTooManyRequests, "too many wrong keys have come from this address; try again in a moment")
-	}
 	caller, err, _ := a.reviews.Do(string(hash[:]), func() (any, error) {
+		// A token that has been good is exempt, since behind an Ingress it shares its address with whoever guesses.
+		if known == nil && !a.guesses.Allow(source) {
+			return nil, refusal.New(http.StatusTooManyRequests, "too many new or wrong keys have come from this address; try again in a moment")
+		}
 		// Other requests may be waiting for this answer, so it does not end with the first.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
 		defer cancel()
 		caller, err := a.review(ctx, token)
 		if err != nil {
 			if status := refusal.Of(err).Status; status == http.StatusUnauthorized || status == http.StatusForbidden {
-				guesses.Reserve()
 				a.known.Remove(hash)
 			}
 			return nil, err
@@ -87,15 +87,6 @@ func (a *Authenticator) Authenticate(ctx context.Context, key, source string) (*
 		return nil, err
 	}
 	return caller.(*Caller), nil
-}
-
-func (a *Authenticator) guessesOf(source string) *rate.Limiter {
-	if limiter, found := a.guesses.Get(source); found {
-		return limiter.(*rate.Limiter)
-	}
-	limiter := rate.NewLimiter(guessesPerSecond, guessesAtOnce)
-	a.guesses.Add(source, limiter)
-	return limiter
 }
 
 // review asks the API server who has the token. So the namespace never rests on what a token says of itself.

@@ -17,7 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/budget"
 	"github.com/toolcell/toolcell/internal/front/conversation"
+	gatewayrefusal "github.com/toolcell/toolcell/internal/front/refusal"
 	"github.com/toolcell/toolcell/pkg/client"
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
 )
@@ -27,11 +29,16 @@ const (
 	transportLabel, overHTTP = "toolcell.dev/mcp", "http"
 	// keepAlive is how long a call's stream may be silent. Proxies commonly drop one after 30 or 60 seconds.
 	keepAlive = 15 * time.Second
+	// partsInMemory bounds the reads of links that are being answered. Each is held a few times over while it is encoded.
+	partsInMemory = 4 * maxPartBytes
+	// maxJSONParts is more than the input of any call has room for.
+	maxJSONParts = v1alpha1.MaxCallBytes + 1000
 )
 
 // NewHTTPHandler serves MCP over streamable HTTP. It keeps nothing between requests, so any replica serves any of them.
 // clientOf gives the client with a request's own token and namespace. The caller must have checked that token, and Origin.
 func NewHTTPHandler(options Options, clientOf func(*http.Request) *client.Client) http.Handler {
+	memory := budget.New(partsInMemory)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxLineBytes))
 		if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -41,10 +48,14 @@ func NewHTTPHandler(options Options, clientOf func(*http.Request) *client.Client
 			http.Error(w, "the request's body could not be read", http.StatusBadRequest)
 			return
 		}
-		s := newRequestServer(r, clientOf(r), options)
+		if err := budget.CheckJSON(body, maxJSONParts); err != nil {
+			http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+			return
+		}
+		s := newRequestServer(r, clientOf(r), options, memory)
 		if r.Method == http.MethodPost {
 			if err := s.prepare(r.Context(), w.Header(), readEnvelopes(body)); err != nil {
-				refuseRequest(w, err)
+				refuseRequest(r.Context(), w, err)
 				return
 			}
 		}
@@ -70,13 +81,13 @@ type requestServer struct {
 	labels map[string]string
 }
 
-func newRequestServer(r *http.Request, c *client.Client, options Options) *requestServer {
+func newRequestServer(r *http.Request, c *client.Client, options Options, memory *budget.Budget) *requestServer {
 	s := &requestServer{
 		client: c, options: options, connection: r.Header.Get(connectionHeader), labels: map[string]string{transportLabel: overHTTP},
 		handles: conversation.Handles{Client: c, FreshPods: options.FreshPods, Idle: options.Idle, TTL: options.TTL, ExpireAtOnce: options.ExpireAtOnce},
 	}
 	// No stream stays open that could tell of a change to the list.
-	s.mcp = newSDKServer(r.Context(), options, &sdk.ToolCapabilities{}, s.findLinked)
+	s.mcp = newSDKServer(r.Context(), options, &sdk.ToolCapabilities{}, s.findLinked, memory)
 	return s
 }
 
@@ -148,7 +159,7 @@ func (s *requestServer) findLinked(ctx context.Context, execution string) (*clie
 }
 
 // refuseRequest answers a request that failed before any call of it ran.
-func refuseRequest(w http.ResponseWriter, err error) {
+func refuseRequest(ctx context.Context, w http.ResponseWriter, err error) {
 	status := http.StatusServiceUnavailable
 	switch {
 	case errors.Is(err, errBatchTooLong):
@@ -158,6 +169,9 @@ func refuseRequest(w http.ResponseWriter, err error) {
 		w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
 	case apierrors.IsForbidden(err):
 		status = http.StatusForbidden
+	}
+	if status == http.StatusServiceUnavailable {
+		_ = gatewayrefusal.Note(ctx, &gatewayrefusal.Error{Status: status, Cause: err}) // For the gateway's log.
 	}
 	http.Error(w, withoutAddresses(err, "nothing was run"), status)
 }

@@ -87,6 +87,31 @@ func TestALinkIsReadOnAnyReplicaInItsOwnNamespace(t *testing.T) {
 	}
 }
 
+func TestReadsShareABudget(t *testing.T) {
+	m := &fakesessions.Manager{}
+	m.Run = func(*v1alpha1.ToolExecution) v1alpha1.ToolExecutionStatus {
+		return printed("", m.Store.Files.Output("large.txt", []byte(strings.Repeat("x", maxPartBytes))))
+	}
+	r := startReplicas(t, m, Options{}, interpreter())
+	_, links := callForLinks(t, r.connect().ClientSession, anyScript)
+	readAtOnce := func(n int) (refused bool) {
+		var messages []string
+		for id := range n {
+			messages = append(messages, encode(object{"jsonrpc": "2.0", "id": id, "method": "resources/read", "params": object{"uri": links["large.txt"]}}))
+		}
+		_, body, _ := r.send(t.Context(), "["+strings.Join(messages, ",")+"]")
+		return strings.Contains(body, "no room for another large request")
+	}
+	if !readAtOnce(partsInMemory/maxPartBytes + 1) {
+		t.Error("reads beyond the budget were all served")
+	}
+	for range 4 { // Twice on each replica, which shows that a share is given back.
+		if readAtOnce(2) {
+			t.Error("reads within the budget were refused")
+		}
+	}
+}
+
 func TestADisconnectEndsTheCallAndTheSessionThatItOpened(t *testing.T) {
 	r := startReplicas(t, &fakesessions.Manager{Run: runningOn("s")}, Options{}, notebook())
 	ctx, disconnect := context.WithCancel(t.Context())
@@ -231,6 +256,7 @@ func TestWhatARequestMayHold(t *testing.T) {
 		{"a body beyond the limit", withFile(maxLineBytes), 413, 0},
 		{"a batch", batch(maxBatch), 200, maxBatch},
 		{"too long a batch", batch(maxBatch + 1), 400, 0},
+		{"too many parts", callMessage(1, object{"args": make([]*string, maxJSONParts)}), 413, 0},
 		{"no JSON", "{", 400, 0},
 		{"nothing", "", 400, 0},
 	} {

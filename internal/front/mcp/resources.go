@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolcell/toolcell/internal/front/budget"
 	"github.com/toolcell/toolcell/pkg/client"
 )
 
@@ -23,7 +24,8 @@ var (
 
 // resources serves what answers link to, one part for each read. There is no way to stderr, which a model sees only scrubbed.
 type resources struct {
-	find finder
+	find   finder
+	memory *budget.Budget
 	// defaultLength is that of a read which names none.
 	defaultLength int64
 }
@@ -34,7 +36,7 @@ func (r resources) register(serving context.Context, server *sdk.Server) {
 	read := func(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
 		ctx, cancel := untilStopped(ctx, serving)
 		defer cancel()
-		return r.read(ctx, request.Params.URI)
+		return r.read(ctx, serving, request.Params.URI)
 	}
 	server.AddResourceTemplate(&sdk.ResourceTemplate{
 		Name: "file", URITemplate: fileScheme + "://{execution}/{+name}{?offset,length}", Description: "A file that a call returned." + parts,
@@ -44,7 +46,7 @@ func (r resources) register(serving context.Context, server *sdk.Server) {
 	}, read)
 }
 
-func (r resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResult, error) {
+func (r resources) read(ctx, serving context.Context, uri string) (*sdk.ReadResourceResult, error) {
 	wanted, err := parsePart(uri)
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
@@ -62,7 +64,18 @@ func (r resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResul
 	if wanted.length > 0 {
 		length = wanted.length
 	}
-	data, more, err := readPart(ctx, result, wanted, length)
+	content, err := openPart(ctx, result, wanted)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer content.Close()
+	var from io.Reader = content
+	if r.memory != nil {
+		charged := r.memory.Charge(content)
+		defer context.AfterFunc(serving, charged.Release) // The answer is held until it has been sent.
+		from = charged
+	}
+	data, more, err := readPart(from, length)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -76,18 +89,15 @@ func (r resources) read(ctx context.Context, uri string) (*sdk.ReadResourceResul
 	return answer, nil
 }
 
-// readPart ends a part of a text between two characters, so that it and the next are text too.
-func readPart(ctx context.Context, result *client.Result, wanted part, length int64) (data []byte, more bool, err error) {
-	var content io.ReadCloser
+func openPart(ctx context.Context, result *client.Result, wanted part) (io.ReadCloser, error) {
 	if wanted.file == "" {
-		content, err = result.OpenStreamAt(ctx, client.Stdout, wanted.offset)
-	} else {
-		content, err = result.OpenFileAt(ctx, wanted.file, wanted.offset)
+		return result.OpenStreamAt(ctx, client.Stdout, wanted.offset)
 	}
-	if err != nil {
-		return nil, false, err
-	}
-	defer content.Close()
+	return result.OpenFileAt(ctx, wanted.file, wanted.offset)
+}
+
+// readPart ends a part of a text between two characters, so that it and the next are text too.
+func readPart(content io.Reader, length int64) (data []byte, more bool, err error) {
 	if data, err = io.ReadAll(io.LimitReader(content, length+1)); err != nil || int64(len(data)) <= length {
 		return data, false, err
 	}

@@ -67,7 +67,7 @@ func serve(parent context.Context, c *client.Client, options Options, in io.Read
 	defer stop()
 	s := &server{client: c, options: options}
 	// Declared outright, since a namespace may get its first Tool later.
-	s.mcp = newSDKServer(ctx, options, &sdk.ToolCapabilities{ListChanged: true}, s.findAnswered)
+	s.mcp = newSDKServer(ctx, options, &sdk.ToolCapabilities{ListChanged: true}, s.findAnswered, nil)
 	s.conversation = conversation.New(c, conversation.Options{
 		FreshPods: options.FreshPods, Lease: options.Lease, TTL: options.TTL, ExpireAtOnce: options.ExpireAtOnce,
 		Changed: func() { s.relist(ctx) },

@@ -8,6 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
+	"github.com/toolcell/toolcell/internal/front/budget"
 	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/pkg/client"
 	"github.com/toolcell/toolcell/pkg/client/modelapi"
@@ -19,14 +20,15 @@ const handleMetaKey = "toolcell.dev/session"
 // runner makes a call with the state that its transport keeps.
 type runner func(context.Context, *v1alpha1.Tool, client.Call, conversation.Turn) (conversation.Outcome, error)
 
-// newSDKServer returns a server with the resources and no tools yet. Its requests end with serving.
-func newSDKServer(serving context.Context, options Options, tools *sdk.ToolCapabilities, find finder) *sdk.Server {
+// newSDKServer returns a server with the resources and no tools yet. Its requests end with serving. What their
+// reads hold until then counts against memory, unless that is nil.
+func newSDKServer(serving context.Context, options Options, tools *sdk.ToolCapabilities, find finder, memory *budget.Budget) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "toolcell", Version: cmp.Or(options.Version, "dev")}, &sdk.ServerOptions{
 		Capabilities: &sdk.ServerCapabilities{Tools: tools, Resources: &sdk.ResourceCapabilities{}},
 		// The default lets a shared cache give one caller's Tools and files to another.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
-	resources{find: find, defaultLength: int64(min(cmp.Or(options.MaxAnswerBytes, maxPartBytes), maxPartBytes))}.register(serving, server)
+	resources{find: find, memory: memory, defaultLength: int64(min(cmp.Or(options.MaxAnswerBytes, maxPartBytes), maxPartBytes))}.register(serving, server)
 	server.AddReceivingMiddleware(acceptOwnNames)
 	return server
 }

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/toolcell/toolcell/internal/protocol/fileop"
 )
 
@@ -50,22 +52,38 @@ func placeAll(uploads []fileop.Upload) (err error) {
 	return err
 }
 
-// place has the effect of writing the file: it goes through a link, and keeps the mode of a file that is there.
+// place has the effect of writing the file. One that is there keeps its mode, its links and whoever has it open.
 func place(upload fileop.Upload) error {
-	destination, mode := upload.Destination, fs.FileMode(newFileMode)
-	if info, err := os.Stat(destination); err == nil {
-		if !info.Mode().IsRegular() {
-			return notRegular(destination, info)
-		}
-		mode = info.Mode().Perm()
-		if destination, err = filepath.EvalSymlinks(destination); err != nil {
+	if _, err := os.Lstat(upload.Destination); err != nil {
+		if err := os.Chmod(upload.Temporary, newFileMode); err != nil {
 			return err
 		}
+		return rename(upload.Temporary, upload.Destination)
 	}
-	if err := os.Chmod(upload.Temporary, mode); err != nil {
+	if info, err := os.Stat(upload.Destination); err == nil && !info.Mode().IsRegular() {
+		return notRegular(upload.Destination, info)
+	}
+	if err := checkRoom(upload); err != nil {
 		return err
 	}
-	return rename(upload.Temporary, destination)
+	if err := copyFile(upload.Temporary, upload.Destination); err != nil {
+		return err
+	}
+	return os.Remove(upload.Temporary)
+}
+
+// checkRoom keeps a file's old content from being given up for a copy that cannot be whole.
+func checkRoom(upload fileop.Upload) error {
+	var volume syscall.Statfs_t
+	uploaded, err := os.Stat(upload.Temporary)
+	earlier, missing := os.Stat(upload.Destination)
+	if err != nil || missing != nil || syscall.Statfs(upload.Destination, &volume) != nil || volume.Flags&unix.ST_RDONLY != 0 {
+		return err // The copy will say what else is wrong.
+	}
+	if uploaded.Size() > earlier.Size()+int64(volume.Bavail)*volume.Bsize {
+		return fmt.Errorf("%s: %w for both the upload and its copy over this file, so remove the file first", upload.Destination, syscall.ENOSPC)
+	}
+	return nil
 }
 
 // rename makes the folders that the destination needs. Each scratch folder is a file system of its own, so between two it

@@ -51,7 +51,7 @@ type stream struct {
 	pipe  *cutReader
 	done  chan struct{}
 	began time.Time
-	// whole belongs to the goroutine that reads the pipe, until that is done.
+	// whole is written by the goroutine that reads the pipe, and offered once that is done.
 	whole spool
 
 	mu       sync.Mutex

@@ -30,6 +30,7 @@ type session struct {
 
 	marks    atomic.Uint64
 	leftOpen leftOpen
+	live     liveOutputs
 	// script is the path of the script that is running, if one is.
 	script atomic.Pointer[string]
 }

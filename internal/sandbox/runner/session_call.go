@@ -53,10 +53,12 @@ func (s *session) Run(ctx context.Context, job *wire.Job, emit Emit) wire.End {
 	}
 	s.base.spools.wanted.Store(job.Store != nil)
 	output := call.capture(s.job.Limits.OutputBytes, s.base.spools, emit)
-	call.feed(job.Stdin)
+	endReplays := s.live.add(job.Call.Name, output)
+	call.feed(s.live.stdinOf(job))
 	stopReports := reportUsage(began, emit)
 	exit := call.await(ctx)
 	stopReports()
+	endReplays()
 	end := endOf(ctx, exit, began)
 	if s.terms.Reset {
 		s.killCall() // As in a Pod of its own, nothing writes a file while it is collected.

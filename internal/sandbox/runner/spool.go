@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -45,6 +46,8 @@ func (r *spoolRoom) newFile() (*os.File, error) {
 type spool struct {
 	room  *spoolRoom
 	limit int64
+
+	mu sync.Mutex
 	// head is the stream while it is within the limit, and file after that.
 	head    []byte
 	file    *os.File
@@ -53,24 +56,42 @@ type spool struct {
 }
 
 func (s *spool) write(p []byte) {
+	if !s.keep(p) {
+		s.drop()
+	}
+}
+
+func (s *spool) keep(p []byte) (kept bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.dropped {
-		return
+		return false
 	}
 	if s.file == nil {
 		if s.head = append(s.head, p...); int64(len(s.head)) <= s.limit {
-			return
+			return true
 		}
 		if !s.open() {
-			s.drop()
-			return
+			return false
 		}
 		p, s.head = s.head, nil
 	}
 	if s.size += int64(len(p)); s.room.left.Add(-int64(len(p))) < 0 {
-		s.drop()
-	} else if _, err := s.file.Write(p); err != nil {
-		s.drop()
+		return false
 	}
+	_, err := s.file.Write(p)
+	return err == nil
+}
+
+// readAt can be called while the stream is being written. It reads less at the stream's end.
+func (s *spool) readAt(into []byte, offset int64) (n int, kept bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == nil {
+		return copy(into, s.head[min(offset, int64(len(s.head))):]), !s.dropped
+	}
+	n, _ = s.file.ReadAt(into, offset) // A short part shows as such.
+	return n, true
 }
 
 func (s *spool) open() (opened bool) {
@@ -84,6 +105,8 @@ func (s *spool) open() (opened bool) {
 
 // drop frees the spool's room. It can be repeated.
 func (s *spool) drop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.file.Close()
 	s.room.left.Add(s.size)
 	s.head, s.file, s.size, s.dropped = nil, nil, 0, true
