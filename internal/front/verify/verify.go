@@ -23,15 +23,13 @@ import (
 // Label marks the executions, the sessions and the Tools that a Verifier makes.
 const Label = "toolcell.dev/verify"
 
-const runnerPath = "/.toolcell/runner"
-
 // invalidHost is a name that nothing has.
 const invalidHost = "verify.toolcell.invalid"
 
 // becomeProbe is a cell that turns the kernel's own process into the probe, with every guard that it has.
-const becomeProbe = `import os, sys; os.execv("` + runnerPath + `", ["runner", "` + probes.Role + `", *sys.argv[1:]])`
+const becomeProbe = `import os, sys; os.execv("` + wire.Runner + `", ["runner", "` + probes.Role + `", *sys.argv[1:]])`
 
-var probeCommand = []string{runnerPath, probes.Role}
+var probeCommand = []string{wire.Runner, probes.Role}
 
 // checks are in the order that they are shown. Each has its probe's name.
 var checks = []string{probes.Privilege, probes.Network, probes.Memory, probes.Processes, probes.Timeout}
