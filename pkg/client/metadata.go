@@ -2,12 +2,9 @@ package client
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/toolcell/toolcell/api/v1alpha1"
 )
@@ -48,20 +45,5 @@ func (c *Client) listLabelled(ctx context.Context, resource string, with map[str
 // Annotate sets annotations of the session, removes those whose value is nil, and returns the session as it then is.
 // If it has been deleted, the error is a *SessionEndedError.
 func (s *Session) Annotate(ctx context.Context, annotations map[string]*string) (*v1alpha1.ToolSession, error) {
-	// The UID cannot change, so the patch fails on a namesake.
-	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": s.ref.UID, "annotations": annotations}})
-	if err != nil {
-		return nil, err
-	}
-	c, patched := s.client, &v1alpha1.ToolSession{}
-	err = c.retry(ctx, func() error {
-		return c.rest.Patch(types.MergePatchType).Namespace(c.namespace).Resource(sessions).Name(s.ref.Name).Body(body).Do(ctx).Into(patched)
-	})
-	if err != nil {
-		if _, getErr := s.Get(ctx); errors.As(getErr, new(*SessionEndedError)) {
-			return nil, getErr
-		}
-		return nil, err
-	}
-	return patched, nil
+	return s.patch(ctx, "metadata", "annotations", annotations)
 }

@@ -130,7 +130,7 @@ func (s *Session) SetLifetime(ctx context.Context, lifetime time.Duration) error
 	if lifetime <= 0 {
 		return invalidCall{errors.New("a session's lifetime must be positive")}
 	}
-	patched, err := s.patch(ctx, "lifetimeSeconds", seconds(lifetime))
+	patched, err := s.patch(ctx, "spec", "lifetimeSeconds", seconds(lifetime))
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (s *Session) SetLifetime(ctx context.Context, lifetime time.Duration) error
 func (s *Session) Close(ctx context.Context) error {
 	patient, release := outlasting(ctx)
 	defer release()
-	if _, err := s.patch(patient, "close", true); !errors.As(err, new(*SessionEndedError)) {
+	if _, err := s.patch(patient, "spec", "close", true); !errors.As(err, new(*SessionEndedError)) {
 		return err
 	}
 	return nil
@@ -160,9 +160,11 @@ func (s *Session) Delete(ctx context.Context) error {
 	return ignoreGone(err)
 }
 
-// patch sets a field of the spec. It names the UID, which cannot change, so that it fails on a namesake.
-func (s *Session) patch(ctx context.Context, field string, value any) (*v1alpha1.ToolSession, error) {
-	body, err := json.Marshal(map[string]map[string]any{"metadata": {"uid": s.ref.UID}, "spec": {field: value}})
+// patch sets a field of the spec or the metadata. It names the UID, which cannot change, so that it fails on a namesake.
+func (s *Session) patch(ctx context.Context, section, field string, value any) (*v1alpha1.ToolSession, error) {
+	changes := map[string]map[string]any{"metadata": {"uid": s.ref.UID}, "spec": {}}
+	changes[section][field] = value
+	body, err := json.Marshal(changes)
 	if err != nil {
 		return nil, err
 	}

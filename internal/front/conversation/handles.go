@@ -134,17 +134,12 @@ func (h Handles) open(ctx context.Context, tool *v1alpha1.Tool, labels map[strin
 	}
 	// A new session that asks for more than a policy allows is refused, whereas an open one gets the maximum.
 	if longest := maxLifetime(tool); longest > defaultMaxLifetimeSeconds*time.Second {
-		err = session.SetLifetime(ctx, longest)
+		if err := session.SetLifetime(ctx, longest); err != nil {
+			closeOrLeaveIdle(ctx, session)
+			return nil, "", err
+		}
 	}
-	var opened *v1alpha1.ToolSession
-	if err == nil {
-		opened, err = session.Get(ctx)
-	}
-	if err != nil {
-		closeOrLeaveIdle(ctx, session)
-		return nil, "", err
-	}
-	return session, handleOf(opened), nil
+	return session, handleOf(session.Opened()), nil
 }
 
 // withHandle gives the handle in every answer, so that it outlasts a model's earlier context.

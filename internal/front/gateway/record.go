@@ -23,7 +23,7 @@ type recorder struct {
 
 func newRecorder(log *slog.Logger, registry prometheus.Registerer) *recorder {
 	metrics := promauto.With(registry)
-	return &recorder{
+	rec := &recorder{
 		log: log,
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "toolcell_gateway_requests_total", Help: "Requests that have been answered, by route and HTTP status.",
@@ -34,6 +34,11 @@ func newRecorder(log *slog.Logger, registry prometheus.Registerer) *recorder {
 		}, []string{"operation"}),
 		inFlight: metrics.NewGauge(prometheus.GaugeOpts{Name: "toolcell_gateway_requests_in_flight", Help: "Requests that are being answered."}),
 	}
+	// These start at zero, so that a query of the share that failed has a value before anything has.
+	for _, failure := range []int{http.StatusInternalServerError, http.StatusServiceUnavailable} {
+		rec.requests.WithLabelValues("/", strconv.Itoa(failure))
+	}
+	return rec
 }
 
 func (rec *recorder) begin(w http.ResponseWriter, r *http.Request, operation string) *exchange {
