@@ -75,9 +75,9 @@ func (c *Client) OpenSession(ctx context.Context, options SessionOptions) (*Sess
 // Session returns a session that is open already, perhaps by another process. Calls to one that is still Pending wait
 // for it. If it has ended, the error is a *SessionEndedError.
 func (c *Client) Session(ctx context.Context, name string) (*Session, error) {
-	found, err := sessionKind.getPatiently(ctx, c, name)
+	found, err := c.GetSession(ctx, name)
 	if err != nil {
-		return nil, explainForSessions(err)
+		return nil, err
 	}
 	if err := sessionEnd(found); err != nil {
 		return nil, err

@@ -94,7 +94,7 @@ func (h Handles) runAnew(ctx context.Context, tool *v1alpha1.Tool, call client.C
 	if !h.KeepsState(tool) || turn.End {
 		return runInFreshPod(ctx, h.Client, call, lost, errNotWanted)
 	}
-	session, handle, err := h.open(ctx, tool, call.Labels)
+	session, err := h.open(ctx, tool, call.Labels)
 	if unavailable, ok := errors.AsType[unavailableError](err); ok {
 		return runInFreshPod(ctx, h.Client, call, lost, unavailable)
 	}
@@ -117,11 +117,11 @@ func (h Handles) runAnew(ctx context.Context, tool *v1alpha1.Tool, call client.C
 	if result.Status.SessionEnded {
 		return outcome, nil
 	}
-	return outcome.withHandle(handle), nil
+	return outcome.withHandle(handleOf(session.Opened())), nil
 }
 
 // open returns a session with the longest life that its Tool and the policies allow, since no process stays to renew it.
-func (h Handles) open(ctx context.Context, tool *v1alpha1.Tool, labels map[string]string) (_ *client.Session, handle string, _ error) {
+func (h Handles) open(ctx context.Context, tool *v1alpha1.Tool, labels map[string]string) (*client.Session, error) {
 	options := client.SessionOptions{
 		Tool: tool.Name, Idle: min(cmp.Or(h.Idle, DefaultIdle), longestSession), QueueTimeout: queueTimeout,
 		TTL: h.TTL, ExpireAtOnce: h.ExpireAtOnce,
@@ -130,16 +130,16 @@ func (h Handles) open(ctx context.Context, tool *v1alpha1.Tool, labels map[strin
 	maps.Copy(options.Labels, labels)
 	session, err := h.Client.OpenSession(ctx, options)
 	if err != nil {
-		return nil, "", asUnavailable(err)
+		return nil, asUnavailable(err)
 	}
 	// A new session that asks for more than a policy allows is refused, whereas an open one gets the maximum.
 	if longest := maxLifetime(tool); longest > defaultMaxLifetimeSeconds*time.Second {
 		if err := session.SetLifetime(ctx, longest); err != nil {
 			closeOrLeaveIdle(ctx, session)
-			return nil, "", err
+			return nil, err
 		}
 	}
-	return session, handleOf(session.Opened()), nil
+	return session, nil
 }
 
 // withHandle gives the handle in every answer, so that it outlasts a model's earlier context.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolcell/toolcell/internal/front/conversation"
 	"github.com/toolcell/toolcell/internal/front/e2b"
 	"github.com/toolcell/toolcell/internal/front/mcp"
 )
@@ -33,7 +34,7 @@ func (o *Options) Define(flags *flag.FlagSet) {
 	flags.IntVar(&o.MCP.StderrTailBytes, "mcp-stderr-tail", 2000, "How many bytes of the end of stderr a model sees over MCP")
 	flags.IntVar(&o.MCP.MaxAnswerBytes, "mcp-max-answer", mcp.DefaultMaxAnswerBytes, "The most bytes of text and files in one MCP answer; 0 for no cap")
 	flags.BoolVar(&o.MCP.FreshPods, "mcp-fresh-pods", false, "Give each MCP call a fresh Pod, even if its Tool has sessions")
-	flags.DurationVar(&o.MCP.Idle, "mcp-idle", 15*time.Minute, "How long the session of an MCP handle lasts with no call")
+	flags.DurationVar(&o.MCP.Idle, "mcp-idle", conversation.DefaultIdle, "How long the session of an MCP handle lasts with no call")
 	flags.DurationVar(&o.MCP.TTL, "mcp-ttl", time.Hour, "How long the execution of an MCP call is kept")
 
 	flags.DurationVar(&o.E2B.TTL, "e2b-ttl", 10*time.Minute, "How long the execution of an E2B operation is kept, at most")

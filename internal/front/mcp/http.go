@@ -169,8 +169,7 @@ func refuseRequest(ctx context.Context, w http.ResponseWriter, err error) {
 		w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
 	case apierrors.IsForbidden(err):
 		status = http.StatusForbidden
-	}
-	if status == http.StatusServiceUnavailable {
+	default:
 		_ = gatewayrefusal.Note(ctx, &gatewayrefusal.Error{Status: status, Cause: err}) // For the gateway's log.
 	}
 	http.Error(w, withoutAddresses(err, "nothing was run"), status)
